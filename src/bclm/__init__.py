@@ -1,0 +1,55 @@
+"""Landmarks of faces and other objects, each with an error ellipse."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bclm.core.ellipses import Ellipses as Ellipses
+    from bclm.core.energies import Evidence as Evidence
+    from bclm.core.energies import Responses as Responses
+    from bclm.drawing.explain import explain as explain
+    from bclm.drawing.overlay import draw as draw
+    from bclm.errors import InputError as InputError
+    from bclm.evaluation.evaluate import evaluate as evaluate
+    from bclm.formats.annotations import read_annotations as read_annotations
+    from bclm.formats.record import Record as Record
+    from bclm.images.reading import read_image as read_image
+    from bclm.images.sample import sample_photo as sample_photo
+    from bclm.model.file import load as load
+    from bclm.model.file import save as save
+    from bclm.model.fit import Fit as Fit
+    from bclm.model.model import Model as Model
+    from bclm.photos import align_files as align_files
+    from bclm.training.train import train as train
+
+# Imported on first use, so that `bclm --help` and `import bclm` do not wait for numba.
+_HOMES = {
+    "Ellipses": "core.ellipses",
+    "Evidence": "core.energies",
+    "Fit": "model.fit",
+    "InputError": "errors",
+    "Model": "model.model",
+    "Record": "formats.record",
+    "Responses": "core.energies",
+    "align_files": "photos",
+    "draw": "drawing.overlay",
+    "evaluate": "evaluation.evaluate",
+    "explain": "drawing.explain",
+    "load": "model.file",
+    "read_annotations": "formats.annotations",
+    "read_image": "images.reading",
+    "sample_photo": "images.sample",
+    "save": "model.file",
+    "train": "training.train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bclm' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"bclm.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return list(_HOMES)

@@ -1,0 +1,29 @@
+"""The `bclm` command. Commands import their work when they run, so that start-up stays short."""
+
+import sys
+
+import typer
+
+from bclm.cli import align, demo, evaluate, explain, info, train
+from bclm.errors import InputError
+
+app = typer.Typer(
+    help="Find the landmarks of faces and other objects, each with an error ellipse.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (align.align, demo.demo, evaluate.evaluate, explain.explain, info.info, train.train):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="bclm")
+    except InputError as error:
+        sys.exit(f"bclm: {error}")
+    except OSError as error:
+        sys.exit(f"bclm: {error.filename}: {error.strerror}" if error.filename else f"bclm: {error}")
+    except MemoryError:
+        sys.exit("bclm: out of memory; use smaller images, or a larger --min-size")

@@ -1,0 +1,19 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Annotations = Annotated[Path, typer.Argument(help="A .pts file, or a folder of them, beside their images.")]
+ModelName = Annotated[str, typer.Option("--model", "-m", help="face, face-precise, paper, or a model file.")]
+MinSize = Annotated[
+    float | None,
+    typer.Option(help="The smallest object to find, in pixels.", show_default="40, or 1/50 of the longer side"),
+]
+
+
+def print_facts(facts: dict[str, str]) -> None:
+    width = max(map(len, facts))
+    for name, value in facts.items():
+        print(f"{name:<{width}}  {value}")

@@ -1,0 +1,119 @@
+"""Convex energies, Eᵢ(x) = ½ (x − cᵢ)ᵀ Aᵢ (x − cᵢ) (equation 2), and how a response map gives them (5)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bclm.core.compiled import compiled
+
+PIXEL_VARIANCE = 1 / 12
+"""The variance of a position within one pixel, which keeps a one-pixel peak invertible."""
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What experts say about I landmarks, in information form, so that zero precision means "no idea".
+
+    precision: A, (I, 2, 2).
+    information: Ac, (I, 2).
+    support: (I,), greater where the landmark was clearly seen; 0 if the experts cannot tell.
+    presence: the log-odds that the object is there at all; 0 if the experts cannot tell.
+
+    The last two do not move the posterior. They inform the uncertainty that is reported.
+    """
+
+    precision: np.ndarray
+    information: np.ndarray
+    support: np.ndarray
+    presence: float = 0.0
+
+    @classmethod
+    def from_precisions(cls, centres: np.ndarray, precisions: np.ndarray) -> "Evidence":
+        """Energies about `centres` c, (I, 2). A centre may be NaN where its precision is zero."""
+        precisions = np.array(precisions, dtype=np.float64)
+        centres = np.where(precisions.any(axis=(1, 2))[:, None], centres, 0.0)
+        return cls(precisions, np.einsum("iab,ib->ia", precisions, centres), np.zeros(len(precisions)))
+
+    def __add__(self, other: "Evidence") -> "Evidence":
+        """Fuse expert sets: Σ A⁽ʳ⁾ and Σ A⁽ʳ⁾c⁽ʳ⁾."""
+        return Evidence(
+            self.precision + other.precision,
+            self.information + other.information,
+            self.support + other.support,
+            self.presence + other.presence,
+        )
+
+    def __mul__(self, weight: float) -> "Evidence":
+        return Evidence(
+            self.precision * weight, self.information * weight, self.support * weight, self.presence * weight
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Responses:
+    """Each landmark's response pᵢ (4): `maps` (I, H, W) float32, whose pixel (0, 0) lies at `origins` (I, 2)."""
+
+    maps: np.ndarray
+    origins: np.ndarray
+    weight: float = 1.0
+    """Scales the precisions, since experts that see overlapping patches are not independent."""
+
+    def evidence(self, points: np.ndarray, window: int) -> Evidence:
+        """Equation (5), over the part of each map that lies in an L × L window centred on `points`."""
+        return Evidence(*_window_moments(self.maps, self.origins, points, window, self.weight))
+
+
+@compiled
+def add_energy(
+    precision: np.ndarray,
+    information: np.ndarray,
+    i: int,
+    x: float,
+    y: float,
+    xx: float,
+    xy: float,
+    yy: float,
+) -> None:
+    """Add to landmark i the energy whose centre is (x, y) and whose A⁻¹ is [[xx, xy], [xy, yy]]."""
+    determinant = xx * yy - xy * xy
+    a, b, d = yy / determinant, -xy / determinant, xx / determinant
+    precision[i, 0, 0] += a
+    precision[i, 0, 1] += b
+    precision[i, 1, 0] += b
+    precision[i, 1, 1] += d
+    information[i, 0] += a * x + b * y
+    information[i, 1] += b * x + d * y
+
+
+@compiled
+def _window_moments(
+    maps: np.ndarray, origins: np.ndarray, points: np.ndarray, window: int, weight: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    count, height, width = maps.shape
+    if len(origins) != count or len(points) != count:
+        raise ValueError("there must be one origin and one point for each response map")
+    precision, information, support = np.zeros((count, 2, 2)), np.zeros((count, 2)), np.zeros(count)
+    for i in range(count):
+        left = int(np.floor(points[i, 0] - origins[i, 0] - (window - 1) / 2 + 0.5))
+        top = int(np.floor(points[i, 1] - origins[i, 1] - (window - 1) / 2 + 0.5))
+        mass = x = y = xx = xy = yy = 0.0
+        for row in range(max(top, 0), min(top + window, height)):
+            row_mass = row_x = row_xx = np.float32(0)
+            for column in range(max(left, 0), min(left + window, width)):
+                p, at = maps[i, np.uint32(row), np.uint32(column)], np.float32(column)
+                row_mass += p
+                row_x += p * at
+                row_xx += p * at * at
+            mass, x, xx = mass + row_mass, x + row_x, xx + row_xx
+            y, xy, yy = y + row_mass * row, xy + row_x * row, yy + row_mass * row * row
+        support[i] = np.log(mass + 1e-4)
+        if mass > 0:
+            x, y = x / mass, y / mass
+            xx, xy, yy = (
+                xx / mass - x * x + PIXEL_VARIANCE,
+                xy / mass - x * y,
+                yy / mass - y * y + PIXEL_VARIANCE,
+            )
+            x, y = x + origins[i, 0], y + origins[i, 1]
+            add_energy(precision, information, i, x, y, xx / weight, xy / weight, yy / weight)
+    return precision, information, support

@@ -1,0 +1,1 @@
+"""Detectors, which propose the regions that a model then fits."""

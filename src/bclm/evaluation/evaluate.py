@@ -1,0 +1,107 @@
+"""Scoring a model on labelled images."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from bclm.core.blocks import squared_distances
+from bclm.core.ellipses import log_density, squared_radius
+from bclm.core.frames import Region
+from bclm.core.scheme import FAILURE
+from bclm.errors import InputError
+from bclm.evaluation.matching import Target
+from bclm.files import PathLike
+from bclm.formats.annotations import as_records
+from bclm.formats.record import Record
+from bclm.images.reading import read_image
+from bclm.model.fit import Fit
+from bclm.model.model import Model
+from bclm.progress import tracked
+
+LEVELS = (0.5, 0.9, 0.95)
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """One labelled object. If it was missed, `fit` is None and `error` is infinite.
+
+    error: its NME.
+    inside: (3, L): whether each label lies in the ellipse of each of `LEVELS`.
+    log_likelihoods: (L,), of the labels, with lengths in the unit of error.
+    """
+
+    record: Record
+    fit: Fit | None
+    error: float
+    inside: np.ndarray
+    log_likelihoods: np.ndarray
+
+    @classmethod
+    def scored(cls, record: Record, target: Target, fit: Fit | None) -> "Case":
+        if fit is None:
+            return cls(record, None, np.inf, np.empty((len(LEVELS), 0), bool), np.empty(0))
+        labelled = ~np.isnan(target.labels[:, 0])
+        covariances = target.covariances(fit)[labelled]
+        distances = squared_distances((target.predicted(fit.points) - target.labels)[labelled], covariances)
+        inside = np.array([distances <= squared_radius(level, fit.degrees_of_freedom) for level in LEVELS])
+        densities = log_density(distances, covariances / target.unit_of(target.labels) ** 2, fit.degrees_of_freedom)
+        return cls(record, fit, target.error(fit.points), inside, densities)
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    cases: Sequence[Case]
+
+    @property
+    def errors(self) -> np.ndarray:
+        return np.array([case.error for case in self.cases])
+
+    def summary(self) -> dict[str, float | None]:
+        """Errors and coverage are those of the objects found; the AUC and the failures count the missed too."""
+        errors = self.errors
+        found = errors[np.isfinite(errors)]
+        inside = np.concatenate([case.inside for case in self.cases], axis=1)
+
+        def mean(values: np.ndarray) -> float | None:
+            return float(np.mean(values)) if len(values) else None
+
+        return {
+            "objects": len(errors),
+            "missed": len(errors) - len(found),
+            "mean_nme": mean(found),
+            "median_nme": float(np.median(found)) if len(found) else None,
+            "auc": mean((1 - errors / FAILURE).clip(0)),
+            "failure_rate": mean(errors > FAILURE),
+            **{f"coverage_{100 * level:.0f}": mean(row) for level, row in zip(LEVELS, inside, strict=True)},
+            "log_likelihood": mean(np.concatenate([case.log_likelihoods for case in self.cases])),
+        }
+
+
+def evaluate(
+    model: Model,
+    annotations: PathLike | Sequence[Record],
+    *,
+    label_boxes: bool = False,
+    min_size: float | None = None,
+) -> Evaluation:
+    """Detect and align each labelled object; or with `label_boxes`, start from the bounds of its labels."""
+    records = as_records(annotations)
+    if not records:
+        raise InputError("there are no labelled objects to score")
+    targets = [Target.of(record, model.scheme) for record in records]
+    if label_boxes and any(target.weights is not None for target in targets):
+        raise InputError("these labels do not outline the face, so they give no boxes; let the model detect")
+    read = lru_cache(1)(read_image)  # The objects of one image come together.
+    detect = lru_cache(1)(lambda path: model.align(read(path), min_size=min_size))
+    cases = []
+    for record, target in tracked(list(zip(records, targets, strict=True)), "Evaluating"):
+        path = record.existing_image()
+        if label_boxes:
+            fit: Fit | None = model.align(read(path), [Region.around(record.points).box])[0]
+        else:
+            index = target.match([fit.points for fit in detect(path)])
+            fit = None if index is None else detect(path)[index]
+        cases.append(Case.scored(record, target, fit))
+    return Evaluation(cases)

@@ -1,0 +1,1 @@
+"""Expert sets: each turns a crop and the current belief into Gaussian evidence."""

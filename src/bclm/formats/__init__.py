@@ -1,0 +1,1 @@
+"""Annotation and result files: one module for each format."""

@@ -1,0 +1,1 @@
+"""Reading images, checking arrays, and cutting frames out of them."""

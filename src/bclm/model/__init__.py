@@ -1,0 +1,1 @@
+"""Stages, models, their fits, and the model file."""

@@ -1,0 +1,124 @@
+"""The result of aligning one object."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bclm.core.ellipses import Ellipses, ellipses
+from bclm.core.energies import Evidence
+from bclm.core.frames import Box
+from bclm.core.posterior import solve
+from bclm.core.prior import ShapePrior
+from bclm.errors import InputError
+
+_PIN_PRECISION = 1e9  # over the mean variance of the fit
+
+
+class Estimate(NamedTuple):
+    value: float
+    standard_error: float
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A Gaussian belief about one object's I landmarks, in the pixels of the upright image.
+
+    points: (I, 2) as (x, y), where (0, 0) is the centre of the top-left pixel.
+    covariances: (I, 2, 2) in pixels², scaled so that their Gaussian 90% ellipses hold.
+    visibility: (I,), the probability that each landmark is in plain sight.
+    confidence: the probability that the object is there and that the fit is good.
+    box: the (x, y, width, height) that was given or detected.
+    pins: the points set by `condition`.
+    """
+
+    points: np.ndarray = field(repr=False)
+    covariances: np.ndarray = field(repr=False)
+    visibility: np.ndarray = field(repr=False)
+    confidence: float
+    box: Box
+    degrees_of_freedom: float = field(repr=False)
+    _joint: Callable[[], np.ndarray] = field(repr=False)
+    pins: Mapping[int, tuple[float, float]] = field(default_factory=dict)
+    _unpinned: "Fit | None" = field(default=None, repr=False)
+
+    @cached_property
+    def joint_covariance(self) -> np.ndarray:
+        """(2I, 2I) over x₀, y₀, x₁, y₁…; its diagonal blocks are `covariances`."""
+        return self._joint()
+
+    def ellipses(self, level: float = 0.9) -> Ellipses:
+        """Ellipses that each hold the true point with probability `level`."""
+        if not 0 < level < 1:
+            raise InputError(f"the level of an ellipse lies between 0 and 1, such as 0.9, not {level}")
+        return ellipses(self.points, self.covariances, level, self.degrees_of_freedom)
+
+    def sample(self, count: int, seed: int | None = None) -> np.ndarray:
+        """Whole shapes drawn from the joint belief, (count, I, 2)."""
+        return self._as_prior.sample(count, seed)
+
+    def condition(self, pins: Mapping[int, tuple[float, float]]) -> "Fit":
+        """A new fit with these landmarks at these (x, y), and the others moved to agree.
+
+        Earlier pins stay, unless the same landmark is pinned again.
+        """
+        pins = {**self.pins, **{self._index(index): _position(index, point) for index, point in pins.items()}}
+        start, pinned = self._unpinned or self, list(pins)
+        centres, precisions = np.zeros_like(start.points), np.zeros_like(start.covariances)
+        centres[pinned] = np.reshape(list(pins.values()), (-1, 2))
+        precisions[pinned] = np.eye(2) * _PIN_PRECISION / np.einsum("iaa->ia", start.covariances).mean()
+        posterior = solve(start._as_prior, Evidence.from_precisions(centres, precisions))
+        points = posterior.mean.copy()
+        points[pinned] = centres[pinned]
+        return replace(
+            start,
+            points=points,
+            covariances=posterior.covariances(),
+            _joint=posterior.joint_covariance,
+            pins=pins,
+            _unpinned=start,
+        )
+
+    def distance(self, first: int, second: int) -> Estimate:
+        """The distance between two landmarks, in pixels."""
+        offset = self._offset(first, second)
+        length = float(np.hypot(*offset))
+        direction = offset / length if length else np.array([1.0, 0.0])
+        return self._estimate(length, [first, second], [-direction, direction])
+
+    def angle(self, first: int, vertex: int, second: int) -> Estimate:
+        """The angle at `vertex` between two other landmarks, in degrees from 0 to 180."""
+        (ax, ay), (bx, by) = self._offset(vertex, first), self._offset(vertex, second)
+        if not (ax or ay) or not (bx or by):
+            raise InputError(f"landmark {vertex} coincides with {first} or {second}, so they make no angle")
+        turn = np.degrees(np.arctan2(ax * by - ay * bx, ax * bx + ay * by))
+        by_first = np.degrees([ay, -ax]) / (ax**2 + ay**2)
+        by_second = np.degrees([-by, bx]) / (bx**2 + by**2)
+        return self._estimate(abs(turn), [first, vertex, second], [by_first, -by_first - by_second, by_second])
+
+    def _estimate(self, value: float, landmarks: list[int], slopes: list[np.ndarray]) -> Estimate:
+        """Propagate the joint covariance through a quantity's slope at each of its landmarks."""
+        gradient = np.zeros_like(self.points)
+        np.add.at(gradient, landmarks, slopes)
+        variance = gradient.ravel() @ self.joint_covariance @ gradient.ravel()
+        return Estimate(float(value), float(np.sqrt(max(variance, 0))))
+
+    def _offset(self, start: int, end: int) -> np.ndarray:
+        return self.points[self._index(end)] - self.points[self._index(start)]
+
+    def _index(self, index: int) -> int:
+        if not isinstance(index, int | np.integer) or not 0 <= index < len(self.points):
+            raise InputError(f"there is no landmark {index!r}; they are numbered 0 to {len(self.points) - 1}")
+        return int(index)
+
+    @cached_property
+    def _as_prior(self) -> ShapePrior:
+        return ShapePrior.from_covariance(self.points, self.joint_covariance)
+
+
+def _position(index: int, point: tuple[float, float]) -> tuple[float, float]:
+    if np.shape(point) != (2,) or not np.isfinite(point).all():
+        raise InputError(f"the pin for landmark {index} must be a finite (x, y), not {point!r}")
+    return float(point[0]), float(point[1])

@@ -1,0 +1,45 @@
+"""Progress bars for long work, on standard error."""
+
+import sys
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+Item = TypeVar("Item")
+_LOG_INTERVAL = 30.0  # seconds between lines when standard error is not a terminal
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[float, str], None]]:
+    """Yield a function that reports the share of the work done, and a remark."""
+    if not sys.stderr.isatty():
+        yield _logger(title)
+        return
+    from rich.console import Console
+    from rich.progress import Progress, TextColumn
+
+    columns = (*Progress.get_default_columns(), TextColumn("{task.fields[remark]}", markup=False))
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=1.0, remark="")
+        yield lambda share, remark: bar.update(task, completed=share, remark=remark)
+
+
+def tracked(items: Collection[Item], title: str) -> Iterator[Item]:
+    """Iterate over `items` under a progress bar."""
+    with progress_bar(title) as report:
+        for index, item in enumerate(items):
+            yield item
+            report((index + 1) / len(items), "")
+
+
+def _logger(title: str) -> Callable[[float, str], None]:
+    last = time.monotonic()
+
+    def report(share: float, remark: str) -> None:
+        nonlocal last
+        if time.monotonic() - last >= _LOG_INTERVAL:
+            last = time.monotonic()
+            print(f"{title}: {share:.0%} {remark}".rstrip(), file=sys.stderr, flush=True)
+
+    return report

@@ -1,0 +1,107 @@
+"""Training the learned detector."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+from torch.nn import functional
+
+from bclm.core.frames import Region
+from bclm.detection.learned import OUTPUTS, PADDING, SIZES, STRIDES
+from bclm.training.dataset import Dataset
+from bclm.training.layers import hidden_weights, level
+from bclm.training.loop import DEVICE, Run, as_tensor, optimise
+from bclm.training.mosaics import SIDE, Mosaic, Mosaics
+from bclm.training.negatives import Negatives
+from bclm.training.optimiser import Optimiser
+
+BATCH = 16
+_IGNORED = -1
+
+
+class DetectorNetwork(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem = level(1, 16, 0, size=6, stride=4)
+        self.fine, self.coarse = level(16, 24, 1), level(24, 48, 2)
+        self.heads = nn.ModuleList(nn.Conv2d(channels, OUTPUTS, 1) for channels in (24, 48))
+        for head in self.heads:
+            nn.init.normal_(head.get_parameter("weight"), std=0.02)
+            head.get_parameter("bias").data = torch.tensor([-4, 0, 0, 1, 1, 1, 0.0])
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        """From uint8 (B, H, W), each head's (B, 7, H / stride, W / stride)."""
+        centred = (pixels[:, None].float() - PADDING).contiguous(memory_format=torch.channels_last)
+        fine = self.fine(self.stem(centred))
+        return self.heads[0](fine), self.heads[1](self.coarse(fine))
+
+
+def train_detector_network(
+    dataset: Dataset, backgrounds: Sequence[np.ndarray], run: Run
+) -> tuple[DetectorNetwork, int]:
+    """The trained network, and the number of steps taken."""
+    torch.manual_seed(run.seed)
+    negatives = Negatives(backgrounds, dataset.samples, smallest=0.25)  # Pyramid levels are dense with detail.
+    mosaics = Mosaics(dataset.with_mirror_images(), backgrounds, negatives)
+    network = DetectorNetwork().to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def loss(random: Generator) -> Tensor:
+        batch = [mosaics.draw(random) for _ in range(BATCH)]
+        total = torch.zeros((), device=DEVICE)
+        for head, outputs in enumerate(network(as_tensor([mosaic.pixels for mosaic in batch]))):
+            total = total + _head_loss(outputs, as_tensor([_targets(mosaic.objects, head) for mosaic in batch]))
+            _mine(batch, outputs[:, 0].detach().cpu().numpy(), head, negatives)
+        return total
+
+    optimiser = Optimiser(network, hidden_weights(network.fine, network.coarse), rate=1e-2, decay=0.02)
+    return network, optimise(network, optimiser, loss, run)
+
+
+def _targets(objects: Sequence[Region], head: int) -> np.ndarray:
+    """What a head should give, (7, cells, cells); the first map is 1, 0 or `_IGNORED`."""
+    stride = STRIDES[head]
+    targets = np.zeros((OUTPUTS, SIDE // stride, SIDE // stride), np.float32)
+    cells = np.arange(SIDE // stride) + 0.5
+    for region in objects:
+        octave = np.log2(region.size / SIZES[head])
+        x, y = (region.x + 0.5) / stride - cells, (region.y + 0.5) / stride - cells
+        distance = np.hypot(x, y[:, None])
+        if -0.8 < octave < 1.7:
+            targets[0][(distance < max(1.3, 0.4 * region.size / stride)) & (targets[0] == 0)] = _IGNORED
+        if -0.2 < octave < 1.2:
+            rows, columns = np.nonzero(distance < 0.8)
+            shape = np.log(region.width / stride), np.log(region.height / stride)
+            targets[:, rows, columns] = np.array([1, 0, 0, *shape, np.cos(region.angle), np.sin(region.angle)])[:, None]
+            targets[1, rows, columns], targets[2, rows, columns] = x[columns], y[rows]
+    return targets
+
+
+def _head_loss(outputs: Tensor, targets: Tensor) -> Tensor:
+    there, absent = targets[:, 0] == 1, targets[:, 0] == 0
+    missed, mistaken = functional.softplus(-outputs[:, 0]), functional.softplus(outputs[:, 0])
+    weights = outputs.new_tensor([0.7, 0.7, 1.5, 1.5, 0.7, 1.2])[:, None, None]
+    misplaced = ((outputs[:, 1:] - targets[:, 1:]).abs() * weights).sum(1)
+    return (((missed + misplaced) * there).sum() + 2 * (mistaken * absent).sum()) / (2 * BATCH)
+
+
+def _mine(batch: Sequence[Mosaic], scores: np.ndarray, head: int, negatives: Negatives) -> None:
+    """Remember the places in backgrounds where the head saw an object."""
+    stride = STRIDES[head]
+    for mosaic, cells in zip(batch, scores, strict=True):
+        for tile, image, source in mosaic.tiles:
+            left, top = (int(np.ceil((edge + stride / 2) / stride)) for edge in tile.box[:2])
+            right, bottom = int((tile.x + tile.width / 2) / stride), int((tile.y + tile.height / 2) / stride)
+            inner = cells[top:bottom, left:right]
+            if inner.size and inner.max() > -2:
+                row, column = np.unravel_index(inner.argmax(), inner.shape)
+                scale = source.width / tile.width
+                x, y = (left + column + 0.5) * stride - tile.x, (top + row + 0.5) * stride - tile.y
+                cos, sin, size = (
+                    scale * np.cos(source.angle),
+                    scale * np.sin(source.angle),
+                    scale * 2.2 * SIZES[head],
+                )
+                place = Region(source.x + cos * x - sin * y, source.y + sin * x + cos * y, size, size, source.angle)
+                negatives.remember((image, place))

@@ -1,0 +1,29 @@
+"""The layers that the networks share. Batch normalisation folds into the convolutions at export."""
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+def convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
+    layer = nn.Conv2d(inputs, outputs, size, stride, padding=(size - stride + 1) // 2, bias=False)
+    return nn.Sequential(layer, nn.BatchNorm2d(outputs))
+
+
+class Residual(nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.branch = convolution(channels, channels)
+        nn.init.constant_(self.branch.get_parameter("1.weight"), 0.5)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return functional.relu(features + self.branch(features), inplace=True)
+
+
+def level(inputs: int, outputs: int, depth: int, size: int = 3, stride: int = 2) -> nn.Sequential:
+    """A step down in resolution, and `depth` residual layers there."""
+    residuals = (Residual(outputs) for _ in range(depth))
+    return nn.Sequential(convolution(inputs, outputs, size, stride), nn.ReLU(inplace=True), *residuals)
+
+
+def hidden_weights(*parts: nn.Module) -> list[Tensor]:
+    return [layer.weight for part in parts for layer in part.modules() if isinstance(layer, nn.Conv2d | nn.Linear)]

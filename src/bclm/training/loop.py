@@ -1,0 +1,67 @@
+"""The optimisation loop: it keeps to a time budget, saves checkpoints, and resumes from them."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+
+from bclm.files import atomic_path
+from bclm.progress import progress_bar
+from bclm.training.optimiser import Optimiser
+
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+_SAVE_INTERVAL = 60.0  # seconds
+
+
+@dataclass(frozen=True)
+class Run:
+    """One network's training. Given more or fewer `minutes` on resuming, it spends the same share of them."""
+
+    title: str
+    minutes: float
+    checkpoint: Path
+    seed: int = 0
+
+
+def optimise(network: nn.Module, optimiser: Optimiser, loss: Callable[[Generator], Tensor], run: Run) -> int:
+    """Minimise `loss` on fresh batches, leave the network on the CPU for export, and return the steps taken."""
+    progress, steps = 0.0, 0
+    if run.checkpoint.exists():
+        state = torch.load(run.checkpoint, map_location=DEVICE, weights_only=True)
+        network.load_state_dict(state["network"])
+        optimiser.restore(state["optimiser"])
+        progress, steps = state["progress"], state["steps"]
+    random = np.random.default_rng([run.seed, steps])
+    torch.set_flush_denormal(True)  # Tiny gradients would otherwise slow the processor several times over.
+    network.train()
+    saved = clock = time.monotonic()
+    recent = None
+    with progress_bar(run.title) as report:
+        while progress < 1:
+            value = loss(random)
+            value.backward()
+            optimiser.step(progress)
+            now = time.monotonic()
+            # A step is capped at 5 s, so that a laptop's sleep does not use up the budget.
+            progress, steps, clock = progress + min(now - clock, 5) / (60 * run.minutes), steps + 1, now
+            recent = value.item() if recent is None else 0.99 * recent + 0.01 * value.item()
+            report(min(progress, 1), f"step {steps}, loss {recent:.3f}")
+            if progress >= 1 or now - saved > _SAVE_INTERVAL:
+                state = {"network": network.state_dict(), "optimiser": optimiser.state()}
+                with atomic_path(run.checkpoint) as scratch:
+                    torch.save(state | {"progress": progress, "steps": steps}, scratch)
+                saved = now
+    torch.set_flush_denormal(False)
+    network.cpu().eval()
+    return steps
+
+
+def as_tensor(arrays: object) -> Tensor:
+    """A batch of arrays on the training device, with floats in single precision."""
+    tensor = torch.from_numpy(np.array(arrays))
+    return tensor.to(DEVICE, torch.float32 if tensor.is_floating_point() else None)

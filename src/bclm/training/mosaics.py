@@ -1,0 +1,101 @@
+"""Training images for the detector: mosaics of objects and of backgrounds, at all scales.
+
+Backgrounds are cut and pasted just as objects are, so that a seam says nothing.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from bclm.core.frames import Framing, Region
+from bclm.detection.learned import PADDING, SIZES
+from bclm.images.crops import cut
+from bclm.training import damage
+from bclm.training.dataset import Dataset
+from bclm.training.negatives import Negatives
+
+SIDE = 128
+
+
+class Mosaic(NamedTuple):
+    """`tiles` hold each background tile: its place in the mosaic, its source image, and its place there."""
+
+    pixels: np.ndarray
+    objects: list[Region]
+    tiles: list[tuple[Region, np.ndarray, Region]]
+
+
+@dataclass(frozen=True, eq=False)
+class Mosaics:
+    dataset: Dataset
+    backgrounds: Sequence[np.ndarray]
+    negatives: Negatives
+
+    def draw(self, random: Generator) -> Mosaic:
+        mosaic = Mosaic(np.empty((SIDE, SIDE), np.uint8), [], [])
+        self._fill(mosaic, 0, 0, SIDE, SIDE, random)
+        pixels = mosaic.pixels
+        if random.random() < 0.25:  # the edge of a photo
+            pixels[SIDE - random.integers(1, 16) :] = pixels[:, SIDE - random.integers(1, 16) :] = PADDING
+        return mosaic
+
+    def _fill(self, mosaic: Mosaic, left: int, top: int, width: int, height: int, random: Generator) -> None:
+        longer = max(width, height)
+        if longer > 52 and random.random() < (0.93 if longer > 100 else 0.38):
+            part = round(longer * random.uniform(0.38, 0.62))
+            if width >= height:
+                self._fill(mosaic, left, top, part, height, random)
+                self._fill(mosaic, left + part, top, width - part, height, random)
+            else:
+                self._fill(mosaic, left, top, width, part, random)
+                self._fill(mosaic, left, top + part, width, height - part, random)
+            return
+        tile = Region(left + (width - 1) / 2, top + (height - 1) / 2, width, height)
+        paste = self._object if random.random() < 0.55 else self._background
+        pixels = damage.degrade(damage.relight(paste(mosaic, tile, random), random), random, lowest_resolution=0.5)
+        mosaic.pixels[top : top + height, left : left + width] = pixels
+
+    def _object(self, mosaic: Mosaic, tile: Region, random: Generator) -> np.ndarray:
+        index = int(np.searchsorted(self._cumulative_weights, random.random()))
+        image, region = self.dataset.samples[index].image, self._regions[index]
+        room = min(tile.width, tile.height)
+        size = np.clip(room * np.exp(random.uniform(-0.9, 0.08)), 0.85 * SIZES[0], 2.3 * SIZES[1])
+        angle = random.normal(0, 0.2) if random.random() < 0.7 else random.uniform(-1.05, 1.05)
+        x, y = random.uniform(-0.5, 0.5, 2) * (np.maximum(np.array(tile[2:4]) - size, 0) + 0.3 * size)
+        scale, turn = region.size / size, region.angle - angle
+        cos, sin = scale * np.cos(turn), scale * np.sin(turn)
+        centre = region.x - cos * x + sin * y, region.y - sin * x - cos * y
+        pixels = _cut_tile(image, tile, Region(*centre, scale * tile.width, scale * tile.height, turn))
+        if random.random() < 0.2:
+            covered, mask = damage.cover(pixels, self.backgrounds, random)
+            left, top = (
+                int(max(tile.width / 2 + x - size / 2, 0)),
+                int(max(tile.height / 2 + y - size / 2, 0)),
+            )
+            if mask[top : top + int(size), left : left + int(size)].mean() < 0.45 * 255:
+                pixels = covered
+        mosaic.objects.append(Region(tile.x + x, tile.y + y, region.width / scale, region.height / scale, angle))
+        return pixels
+
+    def _background(self, mosaic: Mosaic, tile: Region, random: Generator) -> np.ndarray:
+        image, region = self.negatives.draw(random)
+        scale = region.size / min(tile.width, tile.height)
+        region = region._replace(width=scale * tile.width, height=scale * tile.height)
+        mosaic.tiles.append((tile, image, region))
+        return _cut_tile(image, tile, region)
+
+    @cached_property
+    def _regions(self) -> list[Region]:
+        return [Region.of_shape(sample.points, self.dataset.upright) for sample in self.dataset.samples]
+
+    @cached_property
+    def _cumulative_weights(self) -> np.ndarray:
+        return self.dataset.sampling_weights().cumsum()[:-1]
+
+
+def _cut_tile(image: np.ndarray, tile: Region, region: Region) -> np.ndarray:
+    return cut(image, Framing(int(tile.width), int(tile.height), 1).frame(region))
