@@ -1,5 +1,6 @@
 """The `bclm` command. Commands import their work when they run, so that start-up stays short."""
 
+import gc
 import sys
 
 import typer
@@ -19,6 +20,7 @@ for command in (align.align, demo.demo, evaluate.evaluate, explain.explain, info
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # Imports make many objects and no garbage; looking for it slows every start.
     try:
         app(prog_name="bclm")
     except InputError as error:
@@ -27,3 +29,5 @@ def main() -> None:
         sys.exit(f"bclm: {error.filename}: {error.strerror}" if error.filename else f"bclm: {error}")
     except MemoryError:
         sys.exit("bclm: out of memory; use smaller images, or a larger --min-size")
+    finally:
+        gc.freeze()  # Nor is it worth looking on the way out.

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bclm.core.compiled import compiled
+from bclm.core.lanes import LANES, load, multiply_add, repeat, save
 
 PIXEL_VARIANCE = 1 / 12
 """The variance of a position within one pixel, which keeps a one-pixel peak invertible."""
@@ -51,12 +52,21 @@ class Evidence:
 
 @dataclass(frozen=True, eq=False)
 class Responses:
-    """Each landmark's response pᵢ (4): `maps` (I, H, W) float32, whose pixel (0, 0) lies at `origins` (I, 2)."""
+    """Each landmark's response pᵢ (4): `maps` (I, H, W), whose pixel (0, 0) lies at `origins` (I, 2)."""
 
     maps: np.ndarray
     origins: np.ndarray
     weight: float = 1.0
     """Scales the precisions, since experts that see overlapping patches are not independent."""
+
+    def __post_init__(self) -> None:
+        maps, origins = np.ascontiguousarray(self.maps, np.float32), np.ascontiguousarray(self.origins, np.float64)
+        if maps.ndim != 3 or origins.shape != (len(maps), 2):
+            raise ValueError("responses need maps (I, H, W) and origins (I, 2)")
+        if maps.shape[2] < LANES:
+            maps = np.pad(maps, ((0, 0), (0, 0), (0, LANES - maps.shape[2])))
+        object.__setattr__(self, "maps", maps)
+        object.__setattr__(self, "origins", origins)
 
     def evidence(self, points: np.ndarray, window: int) -> Evidence:
         """Equation (5), over the part of each map that lies in an L × L window centred on `points`."""
@@ -90,23 +100,21 @@ def _window_moments(
     maps: np.ndarray, origins: np.ndarray, points: np.ndarray, window: int, weight: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     count, height, width = maps.shape
-    if len(origins) != count or len(points) != count:
-        raise ValueError("there must be one origin and one point for each response map")
+    if len(points) != count:
+        raise ValueError("there must be one point for each response map")
     precision, information, support = np.zeros((count, 2, 2)), np.zeros((count, 2)), np.zeros(count)
+    sums = np.empty((3, width), np.float32)
     for i in range(count):
         left = int(np.floor(points[i, 0] - origins[i, 0] - (window - 1) / 2 + 0.5))
         top = int(np.floor(points[i, 1] - origins[i, 1] - (window - 1) / 2 + 0.5))
+        columns, rows = (max(left, 0), min(left + window, width)), (max(top, 0), min(top + window, height))
+        _sum_columns(maps[i], columns, rows, top + window // 2, sums)
         mass = x = y = xx = xy = yy = 0.0
-        for row in range(max(top, 0), min(top + window, height)):
-            row_mass = row_x = row_xx = np.float32(0)
-            for column in range(max(left, 0), min(left + window, width)):
-                p, at = maps[i, np.uint32(row), np.uint32(column)], np.float32(column)
-                row_mass += p
-                row_x += p * at
-                row_xx += p * at * at
-            mass, x, xx = mass + row_mass, x + row_x, xx + row_xx
-            y, xy, yy = y + row_mass * row, xy + row_x * row, yy + row_mass * row * row
-        support[i] = np.log(mass + 1e-4)
+        for column in range(*columns):
+            p, py, pyy = sums[0, column], sums[1, column], sums[2, column]
+            mass, x, xx = mass + p, x + p * column, xx + p * column * column
+            y, xy, yy = y + py, xy + py * column, yy + pyy
+        support[i] = np.log(mass + 1e-8)
         if mass > 0:
             x, y = x / mass, y / mass
             xx, xy, yy = (
@@ -114,6 +122,24 @@ def _window_moments(
                 xy / mass - x * y,
                 yy / mass - y * y + PIXEL_VARIANCE,
             )
-            x, y = x + origins[i, 0], y + origins[i, 1]
+            x, y = x + origins[i, 0], y + origins[i, 1] + top + window // 2
             add_energy(precision, information, i, x, y, xx / weight, xy / weight, yy / weight)
     return precision, information, support
+
+
+@compiled
+def _sum_columns(
+    response: np.ndarray, columns: tuple[int, int], rows: tuple[int, int], middle: int, sums: np.ndarray
+) -> None:
+    """Σp, Σpy and Σpy² down each column, with y counted from the `middle` row, eight columns at a time."""
+    width = response.shape[1]
+    for column in range(columns[0], columns[1], LANES):
+        start = min(column, width - LANES)
+        p = py = pyy = repeat(np.float32(0))
+        for row in range(*rows):
+            values, y = load(response, row * width + start), np.float32(row - middle)
+            p = multiply_add(values, repeat(np.float32(1)), p)
+            py, pyy = multiply_add(values, repeat(y), py), multiply_add(values, repeat(y * y), pyy)
+        save(sums, start, p)
+        save(sums, width + start, py)
+        save(sums, 2 * width + start, pyy)

@@ -6,10 +6,13 @@ correlation gets its speed. LLVM maps these lanes to whatever vectors the proces
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
+
+from bclm.core.compiled import compiled
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -66,8 +69,8 @@ def repeat(_: Any, value: Any) -> Any:
 
 
 @intrinsic
-def multiply_add(_: Any, first: Any, second: Any, total: Any) -> Any:
-    """first × second + total."""
+def multiply_add(_: Any, first: Any, second: Any, third: Any) -> Any:
+    """first × second + third."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
@@ -75,3 +78,31 @@ def multiply_add(_: Any, first: Any, second: Any, total: Any) -> Any:
         return builder.call(function, arguments)
 
     return _lanes(_lanes, _lanes, _lanes), generate
+
+
+@intrinsic
+def total(_: Any, values: Any) -> Any:
+    """The sum of the eight values."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _VECTOR])
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{LANES}f32")
+        return builder.call(function, [ir.FloatType()(-0.0), arguments[0]], fastmath=("reassoc",))
+
+    return types.float32(_lanes), generate
+
+
+@compiled
+def exponentiate(values: np.ndarray) -> None:
+    """eˣ in place, to four digits, for float32 x clipped to ±20.
+
+    numba's own exp does not vectorise; a short series for x / 64, squared six times, does.
+    """
+    one = np.float32(1)
+    for n in range(len(values)):
+        t, power = min(max(values[n], np.float32(-20)), np.float32(20)) * np.float32(1 / 64), one
+        for term in range(5, 0, -1):
+            power = one + power * t * np.float32(1 / term)
+        for _ in range(6):
+            power *= power
+        values[n] = power

@@ -20,6 +20,7 @@ from bclm.core.blocks import (
 )
 from bclm.core.compiled import compiled
 from bclm.core.energies import Evidence
+from bclm.core.linear import cholesky_solve, combine, project
 from bclm.core.prior import ShapePrior
 
 
@@ -89,22 +90,21 @@ def _solve(
         pull[i, 0], pull[i, 1] = x, y = _pull(a, information, mean, i)  # A(c − μ)
         softened_pull[2 * i], softened_pull[2 * i + 1] = apply(transposed(g), x, y)  # AG(c − μ)
 
-    factor, coefficients, weighted = np.zeros((modes, modes)), np.empty(modes), np.empty(size)
+    factor, coefficients, weighted, row = np.zeros((modes, modes)), np.empty(modes), np.empty(size), np.empty(modes)
     for k in range(modes):
         for i in range(count):
             x, y = basis[k, 2 * i], basis[k, 2 * i + 1]
             weighted[2 * i] = softened[0, i] * x + softened[1, i] * y
             weighted[2 * i + 1] = softened[1, i] * x + softened[2, i] * y
+        project(weighted, basis, k + 1, row)
         for j in range(k + 1):
-            factor[k, j] = _dot(weighted, basis[j], size)  # ΛᵀAGΛ, (K, K)
+            factor[k, j] = row[j]  # ΛᵀAGΛ, (K, K)
         factor[k, k] += 1
-        coefficients[k] = _dot(softened_pull, basis[k], size)  # ΛᵀAG(c − μ), (K,)
-    _cholesky_solve(factor, coefficients)  # ν = SΛᵀAG(c − μ)
+    project(softened_pull, basis, modes, coefficients)  # ΛᵀAG(c − μ), (K,)
+    cholesky_solve(factor, coefficients)  # ν = SΛᵀAG(c − μ)
 
     shift, points = np.zeros(size), np.empty((count, 2))
-    for k in range(modes):
-        for j in range(size):
-            shift[j] += coefficients[k] * basis[k, j]  # Λν
+    combine(coefficients, basis, modes, shift)  # Λν
     for i in range(count):
         x, y = apply(block(residual, i), pull[i, 0], pull[i, 1])
         x, y = apply(block(gain, i), shift[2 * i] + x, shift[2 * i + 1] + y)
@@ -146,16 +146,13 @@ def _log_evidence(
 def _whiten(factor: np.ndarray, basis: np.ndarray) -> np.ndarray:
     """L⁻¹Λᵀ, (K, 2I), whose square is ΛSΛᵀ."""
     modes, size = basis.shape
-    root, row = np.empty((modes, size)), np.empty(size)
+    root, known = np.empty((modes, size)), np.empty(size)
     for k in range(modes):
+        known[:] = 0
+        combine(factor[k], root, k, known)
+        scale = 1 / factor[k, k]
         for n in range(size):
-            row[n] = basis[k, n]
-        for j in range(k):
-            weight = factor[k, j]
-            for n in range(size):
-                row[n] -= weight * root[j, n]
-        for n in range(size):
-            root[k, n] = row[n] / factor[k, k]
+            root[k, n] = (basis[k, n] - known[n]) * scale
     return root
 
 
@@ -171,32 +168,6 @@ def _marginals(root: np.ndarray, gain: np.ndarray, residual: np.ndarray) -> np.n
         s, r = times(times(g, (xx, xy, xy, yy)), transposed(g)), times(g, block(residual, i))
         store(covariances, i, (s[0] + r[0], s[1] + r[1], s[1] + r[1], s[3] + r[3]))
     return covariances
-
-
-@compiled
-def _cholesky_solve(matrix: np.ndarray, vector: np.ndarray) -> None:
-    """Turn the lower triangle of `matrix` into its Cholesky factor, and `vector` into the solution.
-
-    LAPACK would cost more to call than this costs to run, and its result can vary with its thread count.
-    """
-    size = len(vector)
-    for k in range(size):
-        for j in range(k):
-            matrix[k, j] = (matrix[k, j] - _dot(matrix[k], matrix[j], j)) / matrix[j, j]
-        matrix[k, k] = np.sqrt(matrix[k, k] - _dot(matrix[k], matrix[k], k))
-        vector[k] = (vector[k] - _dot(matrix[k], vector, k)) / matrix[k, k]
-    for k in range(size - 1, -1, -1):
-        vector[k] /= matrix[k, k]
-        for j in range(k):
-            vector[j] -= matrix[k, j] * vector[k]
-
-
-@compiled
-def _dot(first: np.ndarray, second: np.ndarray, length: int) -> float:
-    total = 0.0
-    for n in range(length):
-        total += first[n] * second[n]
-    return total
 
 
 @compiled

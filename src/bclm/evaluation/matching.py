@@ -42,7 +42,7 @@ class Target:
         if not target.unit_of(target.labels) > 0:
             first, second = target.scheme.unit
             raise InputError(
-                f"{record.origin}: errors are measured against landmarks {first} and {second}, which are missing or equal"
+                f"{record.origin}: landmarks {first} and {second}, the unit of error, are missing or equal"
             )
         return target
 

@@ -1,15 +1,17 @@
 """Local experts on learned features: 1 × 1 classifiers, whose window moments a linear readout refines."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from bclm.core.compiled import compiled
 from bclm.core.energies import Evidence, add_energy
+from bclm.core.lanes import LANES, exponentiate, load, multiply_add, repeat, total
 
 STRIDE = 4
 """Crop pixels to one cell of the feature map."""
-CHANNELS = 32
+CHANNELS = 4 * LANES
 OUTPUTS = 7
 """Of the readout: a shift (2), a covariance (3), the log weight of the response's own scatter, and the support."""
 
@@ -68,41 +70,42 @@ def _add_evidence(
     height, width, channels = features.shape
     if channels != CHANNELS or height * width == 0 or not len(points) == len(filters) == len(support):
         raise ValueError("the features or points do not suit these local experts")
-    logits = np.empty((2 * reach, 2 * reach), np.float32)
-    pooled, outputs = np.empty(CHANNELS, np.float32), np.empty(OUTPUTS)
-    for i in range(len(points)):
+    count, side = len(points), 2 * reach
+    responses = np.zeros((count, side, side), np.float32)
+    for i in range(count):
+        (_, left, right), (_, top, bottom) = _window(points[i, 0], reach, width), _window(points[i, 1], reach, height)
+        weights, peak = _load_channels(filters, i), np.float32(-np.inf)
+        for row in range(bottom - top):
+            for column in range(right - left):
+                logit = _dot(weights, _load_channels(features, (top + row) * width + left + column))
+                responses[i, row, column], peak = logit, max(peak, logit)
+        for row in range(bottom - top):
+            for column in range(right - left):
+                responses[i, row, column] -= peak
+    exponentiate(responses.reshape(-1))
+
+    outputs, tapers = np.empty(OUTPUTS), np.empty(side)
+    for i in range(count):
         centre_x, left, right = _window(points[i, 0], reach, width)
         centre_y, top, bottom = _window(points[i, 1], reach, height)
-        peak = np.float32(-np.inf)
-        for row in range(top, bottom):
-            for column in range(left, right):
-                logit = _channel_dot(filters[i], features[np.uint32(row), np.uint32(column)])
-                logits[row - top, column - left], peak = logit, max(peak, logit)
-
-        pooled[:] = 0
+        for column in range(right - left):
+            tapers[column] = _taper(left + column - centre_x, reach)
+        zero = repeat(np.float32(0))
+        pooled = (zero, zero, zero, zero)
         mass = x = y = xx = xy = yy = 0.0
-        for row in range(top, bottom):
-            v = row - centre_y
-            for column in range(left, right):
-                u = column - centre_x
-                taper = ((1 - (u / reach) ** 2) * (1 - (v / reach) ** 2)) ** 2
-                p = taper * np.exp(max(logits[row - top, column - left] - peak, np.float32(-60)))
-                mass, x, y, xx, xy, yy = (
-                    mass + p,
-                    x + p * u,
-                    y + p * v,
-                    xx + p * u * u,
-                    xy + p * u * v,
-                    yy + p * v * v,
-                )
-                cell = features[np.uint32(row), np.uint32(column)]
-                for channel in range(CHANNELS):
-                    pooled[channel] += np.float32(p) * cell[channel]
+        for row in range(bottom - top):
+            v = top + row - centre_y
+            taper, row_mass, row_x = _taper(v, reach), 0.0, 0.0
+            for column in range(right - left):
+                u, p = left + column - centre_x, responses[i, row, column] * tapers[column] * taper
+                row_mass, row_x, xx = row_mass + p, row_x + p * u, xx + p * u * u
+                pooled = _add_scaled(pooled, p, _load_channels(features, (top + row) * width + left + column))
+            mass, x, y, xy, yy = mass + row_mass, x + row_x, y + row_mass * v, xy + row_x * v, yy + row_mass * v * v
         x, y = x / mass, y / mass  # equation (5), in cells from the window's centre
         xx, xy, yy = xx / mass - x * x, xy / mass - x * y, yy / mass - y * y
 
         for n in range(OUTPUTS):
-            outputs[n] = _channel_dot(readout[i, n], pooled) / mass + biases[i, n]
+            outputs[n] = _dot(_load_channels(readout, i * OUTPUTS + n), pooled) / mass + biases[i, n]
         x = (centre_x + x) * STRIDE + (STRIDE - 1) / 2 + outputs[0]
         y = (centre_y + y) * STRIDE + (STRIDE - 1) / 2 + outputs[1]
         own = spread(outputs[2], outputs[3], outputs[4])
@@ -120,8 +123,29 @@ def _window(position: float, reach: int, cells: int) -> tuple[float, int, int]:
 
 
 @compiled
-def _channel_dot(first: np.ndarray, second: np.ndarray) -> np.float32:
-    total = np.float32(0)
-    for channel in range(CHANNELS):
-        total += first[channel] * second[channel]
-    return total
+def _taper(offset: float, reach: int) -> float:
+    return (1 - (offset / reach) ** 2) ** 2
+
+
+@compiled
+def _load_channels(array: np.ndarray, index: int) -> Any:
+    """The 32 channels of one cell or filter, as four sets of lanes."""
+    at = index * CHANNELS
+    return load(array, at), load(array, at + LANES), load(array, at + 2 * LANES), load(array, at + 3 * LANES)
+
+
+@compiled
+def _dot(first: Any, second: Any) -> np.float32:
+    sums = multiply_add(first[1], second[1], multiply_add(first[0], second[0], repeat(np.float32(0))))
+    return total(multiply_add(first[3], second[3], multiply_add(first[2], second[2], sums)))
+
+
+@compiled
+def _add_scaled(sums: Any, scale: float, channels: Any) -> Any:
+    factor = repeat(np.float32(scale))
+    return (
+        multiply_add(factor, channels[0], sums[0]),
+        multiply_add(factor, channels[1], sums[1]),
+        multiply_add(factor, channels[2], sums[2]),
+        multiply_add(factor, channels[3], sums[3]),
+    )

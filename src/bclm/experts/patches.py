@@ -7,7 +7,7 @@ import numpy as np
 
 from bclm.core.compiled import compiled
 from bclm.core.energies import Responses
-from bclm.core.lanes import LANES, load, multiply_add, repeat, save
+from bclm.core.lanes import LANES, exponentiate, load, multiply_add, repeat, save
 from bclm.experts.features import FEATURES
 
 MAP_SIZE = 3 * LANES
@@ -123,13 +123,6 @@ def _add_row(sums: Any, weight: Any, features: np.ndarray, at: int) -> Any:
 
 @compiled
 def _logistic(values: np.ndarray) -> None:
-    """σ in place, to four digits. numba's exp does not vectorise, so e⁻ˣ is a short series squared six times."""
-    one = np.float32(1)
+    exponentiate(values)
     for n in range(len(values)):
-        t = min(max(values[n], np.float32(-20)), np.float32(20)) * np.float32(-1 / 64)
-        e = one
-        for term in range(5, 0, -1):
-            e = one + e * t * np.float32(1 / term)
-        for _ in range(6):
-            e *= e
-        values[n] = one / (one + e)
+        values[n] /= np.float32(1) + values[n]

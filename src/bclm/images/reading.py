@@ -4,12 +4,13 @@ import warnings
 from functools import cache
 from pathlib import Path
 
+import cv2
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from bclm.errors import InputError
 from bclm.files import PathLike
-from bclm.images.arrays import flatten_alpha, stretch_to_bytes
+from bclm.images.arrays import as_image, flatten_alpha, stretch_to_bytes
 
 MAX_PIXELS = 160_000_000
 SUFFIXES = frozenset(
@@ -33,18 +34,33 @@ def read_image(path: PathLike) -> np.ndarray:
         with Image.open(path, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
+            if _is_deep_colour(image):
+                return _read_deep_colour(path, image.has_transparency_data)
             ImageOps.exif_transpose(image, in_place=True)
-            return _to_bytes(image, Path(path))
+            return _to_bytes(image)
     except Image.DecompressionBombError:
         cause = f"more than {MAX_PIXELS // 10**6} megapixels; scale it down"
     except UnidentifiedImageError:
         cause = "the file is empty" if Path(path).stat().st_size == 0 else "not an image, or a damaged one"
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, TypeError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, TypeError, cv2.error) as error:
         cause = getattr(error, "strerror", None) or f"the image is damaged or cut off ({error})"
     raise InputError(f"{path}: {cause}")
 
 
-def _to_bytes(image: Image.Image, path: Path) -> np.ndarray:
+def _is_deep_colour(image: ImageFile.ImageFile) -> bool:
+    return image.format in ("PNG", "TIFF") and image.mode in ("RGB", "RGBA") and ";16" in str(image.tile[0].args)
+
+
+def _read_deep_colour(path: PathLike, has_alpha: bool) -> np.ndarray:
+    """Pillow keeps only the high byte of 16-bit colour, which leaves a 12-bit camera 16 levels."""
+    flags = cv2.IMREAD_UNCHANGED if has_alpha else cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
+    pixels = cv2.imdecode(np.fromfile(path, np.uint8), flags)
+    if pixels is None:
+        raise ValueError("its pixels cannot be decoded")
+    return as_image(cv2.cvtColor(pixels, cv2.COLOR_BGRA2RGBA if pixels.shape[-1] == 4 else cv2.COLOR_BGR2RGB))
+
+
+def _to_bytes(image: Image.Image) -> np.ndarray:
     if image.mode.startswith(("I", "F")):
         return stretch_to_bytes(np.asarray(image))
     grey = image.mode in ("1", "L", "LA")

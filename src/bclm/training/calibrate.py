@@ -64,7 +64,9 @@ def _fit_scales(distances: np.ndarray, cues: np.ndarray, photos: int) -> np.ndar
         return value, np.r_[slope.sum(), slope.sum(axis=0) + ridge * own, np.tensordot(slope, centred, 2)]
 
     start = np.r_[np.log(np.median(distances)), np.zeros(count + LANDMARK_CUES)]
-    weights = minimize(cost, start, jac=True, method="L-BFGS-B").x
+    # The slopes' bounds keep the order of things: a vaguer posterior or less support never narrows an ellipse.
+    bounds = [(None, None)] * (1 + count) + [(-1, 2), (None, 0), (-1, 3), (None, 0)]
+    weights = minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds).x
     slopes = weights[1 + count :]
     intercepts = weights[1 : 1 + count] - centre @ slopes
     intercepts += np.log(np.quantile(distances * np.exp(-intercepts - cues @ slopes), ANCHOR_LEVEL) / ANCHOR)
@@ -91,7 +93,8 @@ def _fit_visibility(cues: np.ndarray, visible: np.ndarray) -> np.ndarray:
 
 def _classify(cues: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Logistic weights for cues whose first column is 1."""
-    centre, spread = np.r_[0, cues[:, 1:].mean(axis=0)], np.r_[1, cues[:, 1:].std(axis=0) + 1e-6]
+    # A cue that hardly varies here must not get a weight that explodes where it does.
+    centre, spread = np.r_[0, cues[:, 1:].mean(axis=0)], np.r_[1, cues[:, 1:].std(axis=0).clip(0.3)]
     weights = logistic_regression((cues - centre) / spread, labels, ridge=1.0, steps=15) / spread
     weights[0] -= weights @ centre
     return weights

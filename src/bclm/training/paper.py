@@ -27,8 +27,8 @@ from bclm.training.views import Jitter
 
 FRAMING = Framing(112, 112, 1.5)
 WINDOWS = tuple(range(21, 4, -2))
-MAX_MODES = 22
-_PATCHES = {"pixels": (11, 1), "gradients": (5, 3)}  # size and spacing
+MAX_MODES = 20
+_PATCHES = {"pixels": (9, 1), "gradients": (5, 3)}  # size and spacing
 _MAX_CROPS = 4000  # Their features are held at once.
 _HAND_DRAWN = Jitter(shift=0.04, scale=0.05, angle=0.0)
 
@@ -104,7 +104,7 @@ def _tune(stage: Stage, crops: np.ndarray, shapes: np.ndarray, scheme: Scheme) -
 
     indices = range(len(stage.expert_sets))
     for index in indices:
-        stage = changed(index, 1.6, -3.0, 0.15)
+        stage = changed(index, 2.0, -3.0, 0.15)
     least = error(stage)
     moves = [(1.2, 0, 1), (1 / 1.2, 0, 1), (1, 1.5, 1), (1, -1.5, 1), (1, 0, 1.5), (1, 0, 1 / 1.5)]
     for index, move in tracked([(index, move) for index in indices for move in moves] * 3, "Tuning"):

@@ -1,0 +1,1 @@
+"""Measurements of accuracy, calibration and speed, beside other tools. See docs/benchmarks.md."""
