@@ -1,3 +1,6 @@
+from itertools import count
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -34,8 +37,10 @@ def test_the_paper_recipe_learns_faces_in_the_detectors_box(data, portrait, fit)
     assert model.scheme.error(model.align(portrait)[0].points, fit.points) < 8
 
 
-def test_the_learned_recipe_learns_to_find_and_fit_an_object(kites, tmp_path):
-    model = bclm.train(kites, minutes=0.8, checkpoints=tmp_path)
+def test_the_learned_recipe_learns_to_find_and_fit_an_object(kites, tmp_path, monkeypatch):
+    # Each step takes a second by this clock, so the result does not depend on the machine's speed.
+    monkeypatch.setattr("bclm.training.loop.time", SimpleNamespace(monotonic=count().__next__))
+    model = bclm.train(kites, minutes=5, checkpoints=tmp_path)
     error, coverage = measure(model)
     assert error < 1.5 and coverage > 0.75
     image, points = kite(np.random.default_rng(2))

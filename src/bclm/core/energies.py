@@ -32,7 +32,7 @@ class Evidence:
     def from_precisions(cls, centres: np.ndarray, precisions: np.ndarray) -> "Evidence":
         """Energies about `centres` c, (I, 2). A centre may be NaN where its precision is zero."""
         precisions = np.array(precisions, dtype=np.float64)
-        centres = np.where(precisions.any(axis=(1, 2))[:, None], centres, 0.0)
+        centres = np.where(np.einsum("iaa->i", precisions)[:, None] > 0, centres, 0.0)
         return cls(precisions, np.einsum("iab,ib->ia", precisions, centres), np.zeros(len(precisions)))
 
     def __add__(self, other: "Evidence") -> "Evidence":

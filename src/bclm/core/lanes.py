@@ -32,6 +32,11 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, _VECTOR)
 
 
+def _operation(typer: Any) -> Any:
+    """Callers leave out an intrinsic's first argument, which a type checker cannot know."""
+    return intrinsic(typer)
+
+
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     return builder.bitcast(builder.gep(array.data, [arguments[1]]), _VECTOR.as_pointer())
@@ -41,7 +46,7 @@ def _is_packed(array: Any) -> bool:
     return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
 
 
-@intrinsic
+@_operation
 def load(_: Any, array: Any, offset: Any) -> Any:
     """The eight values from a flat offset of a C-ordered float32 array."""
 
@@ -51,7 +56,7 @@ def load(_: Any, array: Any, offset: Any) -> Any:
     return (_lanes(array, types.intp), generate) if _is_packed(array) else None
 
 
-@intrinsic
+@_operation
 def save(_: Any, array: Any, offset: Any, values: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
@@ -59,7 +64,7 @@ def save(_: Any, array: Any, offset: Any, values: Any) -> Any:
     return (types.void(array, types.intp, _lanes), generate) if _is_packed(array) else None
 
 
-@intrinsic
+@_operation
 def repeat(_: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         first = builder.insert_element(ir.Constant(_VECTOR, None), arguments[0], ir.IntType(32)(0))
@@ -68,7 +73,7 @@ def repeat(_: Any, value: Any) -> Any:
     return _lanes(types.float32), generate
 
 
-@intrinsic
+@_operation
 def multiply_add(_: Any, first: Any, second: Any, third: Any) -> Any:
     """first × second + third."""
 
@@ -80,7 +85,7 @@ def multiply_add(_: Any, first: Any, second: Any, third: Any) -> Any:
     return _lanes(_lanes, _lanes, _lanes), generate
 
 
-@intrinsic
+@_operation
 def total(_: Any, values: Any) -> Any:
     """The sum of the eight values."""
 

@@ -10,7 +10,7 @@ from bclm.core.ellipses import ellipses
 from bclm.core.energies import Evidence, Responses
 from bclm.core.frames import Box, Region
 from bclm.core.posterior import Posterior
-from bclm.drawing.figures import ACCENT, FITTED, add_ellipses, render, show
+from bclm.drawing.figures import ACCENT, FITTED, add_ellipses, add_points, render, show
 from bclm.errors import InputError
 from bclm.experts.learned import LearnedSearch
 from bclm.experts.local import STRIDE
@@ -41,7 +41,9 @@ def explain(model: Model, image: np.ndarray, box: Box | None = None) -> np.ndarr
     step_rows = -(-(len(steps) + 1) // _COLUMNS)
     heights = [1.15] * len(stage.expert_sets) + [step_rows + 0.15, 1.15, 1.15]
     figure = Figure((2.1 * _COLUMNS, 2.1 * sum(heights)), dpi=110, layout="constrained")
-    *response_rows, step_row, prior_row, posterior_row = figure.subfigures(len(heights), height_ratios=heights)
+    *response_rows, step_row, prior_row, posterior_row = figure.subfigures(
+        len(heights), height_ratios=heights, squeeze=False
+    ).flat
     count = len(stage.prior.mean)
     landmarks = _FACE_LANDMARKS if model.scheme == FACE else np.unique(np.linspace(0, count - 1, _COLUMNS, dtype=int))
     for row, experts in zip(response_rows, stage.expert_sets, strict=True):
@@ -61,11 +63,11 @@ def explain(model: Model, image: np.ndarray, box: Box | None = None) -> np.ndarr
     _show_steps(step_row, crop, stage.prior.mean, steps, stage.windows)
     for axes, shape in zip(_panels(prior_row, "Draws from the prior"), stage.prior.sample(_COLUMNS, 0), strict=True):
         show(axes, crop, "")
-        axes.scatter(*shape.T, s=4, color=ACCENT)
+        add_points(axes, shape, ACCENT)
     *draws, last = _panels(posterior_row, "Draws from the calibrated posterior, and its 90% ellipses")
     for axes, shape in zip(draws, fit.sample(len(draws), 0), strict=True):
         show(axes, image, "", fit.points)
-        axes.scatter(*shape.T, s=4, color=FITTED)
+        add_points(axes, shape, FITTED)
     show(last, image, "", fit.points)
     add_ellipses(last, fit.ellipses(0.9), FITTED)
     return render(figure)
@@ -105,4 +107,4 @@ def _show_steps(
     shapes = [start, *(step.mean for step in steps)]
     for axes, title, shape in zip(_panels(row, "The fit after each window", len(titles)), titles, shapes, strict=True):
         show(axes, crop, title)
-        axes.scatter(*shape.T, s=4, color=FITTED)
+        add_points(axes, shape, FITTED)

@@ -33,6 +33,10 @@ def show(axes: Axes, image: np.ndarray, title: str, around: np.ndarray | None = 
     axes.set_title(title, fontsize=9, parse_math=False)
 
 
+def add_points(axes: Axes, points: np.ndarray, colour: str) -> None:
+    axes.scatter(points[:, 0], points[:, 1], s=4, color=colour)
+
+
 def add_ellipses(axes: Axes, ellipses: Ellipses, colour: str, width: float = 0.7) -> None:
     for centre, (long, short), angle in zip(*ellipses, strict=True):
         shape = Ellipse(centre, 2 * long, 2 * short, angle=np.degrees(angle), fill=False, color=colour, lw=width)

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from bclm.drawing.figures import FITTED, LABELLED, render, show
+from bclm.drawing.figures import FITTED, LABELLED, add_points, render, show
 from bclm.evaluation.evaluate import Evaluation
 from bclm.images.reading import read_image
 
@@ -21,6 +21,6 @@ def draw_worst(evaluation: Evaluation, count: int = 12) -> np.ndarray:
         fitted = case.fit.points if case.fit else np.empty((0, 2))
         verdict = f"NME {case.error:.1f}, confidence {case.fit.confidence:.2f}" if case.fit else "missed"
         show(axes, read_image(path), f"{path.name}\n{verdict}", np.r_[fitted, case.record.points])
-        axes.scatter(*case.record.points.T, s=5, color=LABELLED)
-        axes.scatter(*fitted.T, s=5, color=FITTED)
+        add_points(axes, case.record.points, LABELLED)
+        add_points(axes, fitted, FITTED)
     return render(figure)

@@ -47,7 +47,7 @@ def _edge_strengths(across: np.ndarray, down: np.ndarray) -> tuple[np.ndarray, n
     strengths, total = np.empty((4, height, width), np.uint8), np.empty((height, width), np.uint8)
     for y in range(height):
         for x in range(width):
-            u, v = np.int32(across[y, x]), np.int32(down[y, x])
+            u, v = across[y, x], down[y, x]
             diagonal = min(min(abs(u), abs(v)) * 3 // 4, 255)
             strengths[0, y, x] = min(max(abs(u) - abs(v), 0) // 2, 255)
             strengths[1, y, x] = diagonal if u * v > 0 else 0

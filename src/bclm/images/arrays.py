@@ -30,7 +30,7 @@ def stretch_to_bytes(values: np.ndarray) -> np.ndarray:
 def flatten_alpha(image: np.ndarray) -> np.ndarray:
     """Lay uint8 RGBA over white."""
     alpha = cv2.cvtColor(image[..., 3], cv2.COLOR_GRAY2RGB)
-    return ~cv2.multiply(~image[..., :3], alpha, scale=1 / 255)
+    return cv2.bitwise_not(cv2.multiply(~image[..., :3], alpha, scale=1 / 255))
 
 
 def _to_bytes(image: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ _BUMPS = np.linspace(0.15, 0.85, 4)  # where a bend pushes, along each axis of t
 
 def random_patch(images: Sequence[np.ndarray], width: int, height: int, random: Generator) -> np.ndarray:
     """A random part of one of the images, at a random scale."""
-    image = images[random.integers(len(images))]
+    image = images[int(random.integers(len(images)))]
     scale = min(image.shape[1] / width, image.shape[0] / height) * np.exp(random.uniform(-1.6, 0))
     across, down = max(1, int(width * scale)), max(1, int(height * scale))
     left, top = random.integers(image.shape[1] - across + 1), random.integers(image.shape[0] - down + 1)

@@ -22,11 +22,11 @@ def export_network(module: nn.Module, width: int, height: int, *, any_size: bool
         torch.onnx.export(
             module,
             (example,),
-            buffer := io.BytesIO(),
+            buffer := io.BytesIO(),  # type: ignore[arg-type]
             input_names=["pixels"],
             dynamic_axes=axes,
             opset_version=17,
-            dynamo=False,  # type: ignore[arg-type]
+            dynamo=False,
         )
     graph = onnx.load_from_string(buffer.getvalue())
     onnx.helper.strip_doc_string(graph)  # It would carry this machine's paths.

@@ -17,7 +17,7 @@ Place = tuple[np.ndarray, Region]
 
 def random_place(backgrounds: Sequence[np.ndarray], random: Generator, smallest: float = 0.135) -> Place:
     """A square of a background, from the share `smallest` of its shorter side up to all of it."""
-    image = backgrounds[random.integers(len(backgrounds))]
+    image = backgrounds[int(random.integers(len(backgrounds)))]
     size = min(image.shape) * smallest ** random.random()
     x, y = size / 3 + random.random(2) * (np.array(image.shape[::-1]) - size / 1.5)
     return image, Region(x, y, size, size, random.normal(0, 0.4))
@@ -34,13 +34,13 @@ class Negatives:
 
     def draw(self, random: Generator) -> Place:
         if random.random() < min(0.5, len(self._hard) / 200):
-            image, region = self._hard[random.integers(len(self._hard))]
+            image, region = self._hard[int(random.integers(len(self._hard)))]
             x, y, zoom, turn = random.normal(0, 0.06, 4)
             size = region.size * np.exp(zoom)
             return image, Region(region.x + x * size, region.y + y * size, size, size, region.angle + turn)
         if random.random() < 0.8:
             return random_place(self.backgrounds, random, self.smallest)
-        sample = self.samples[random.integers(len(self.samples))]
+        sample = self.samples[int(random.integers(len(self.samples)))]
         whole = Region.around(sample.points)
         x, y = random.uniform(-0.7, 0.7, 2) * whole.size
         size = whole.size * random.uniform(0.15, 0.4)

@@ -65,7 +65,7 @@ class Views:
             image, offset = _cut_off(image, points, random)
             points = points - offset
             frame = Frame(frame.matrix - np.c_[np.zeros((2, 2)), offset], frame.width, frame.height)
-        visible = ((points >= 0) & (points < image.shape[::-1])).all(axis=1)
+        visible = np.minimum(points, image.shape[::-1] - points).min(axis=1) >= 0
         crop, points = cut(image, frame), frame.from_image(points)
         if random.random() < 0.5:
             crop, points = damage.bend(crop, points, random)
