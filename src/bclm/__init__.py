@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bclm.batch.align import align_files as align_files
+    from bclm.checking.check import check as check
     from bclm.core.ellipses import Ellipses as Ellipses
     from bclm.core.energies import Evidence as Evidence
     from bclm.core.energies import Responses as Responses
@@ -12,6 +14,8 @@ if TYPE_CHECKING:
     from bclm.errors import InputError as InputError
     from bclm.evaluation.evaluate import evaluate as evaluate
     from bclm.formats.annotations import read_annotations as read_annotations
+    from bclm.formats.annotations import write_annotations as write_annotations
+    from bclm.formats.convert import convert as convert
     from bclm.formats.record import Record as Record
     from bclm.images.reading import read_image as read_image
     from bclm.images.sample import sample_photo as sample_photo
@@ -19,7 +23,6 @@ if TYPE_CHECKING:
     from bclm.model.file import save as save
     from bclm.model.fit import Fit as Fit
     from bclm.model.model import Model as Model
-    from bclm.photos import align_files as align_files
     from bclm.training.train import train as train
 
 # Imported on first use, so that `bclm --help` and `import bclm` do not wait for numba.
@@ -31,7 +34,9 @@ _HOMES = {
     "Model": "model.model",
     "Record": "formats.record",
     "Responses": "core.energies",
-    "align_files": "photos",
+    "align_files": "batch.align",
+    "check": "checking.check",
+    "convert": "formats.convert",
     "draw": "drawing.overlay",
     "evaluate": "evaluation.evaluate",
     "explain": "drawing.explain",
@@ -41,6 +46,7 @@ _HOMES = {
     "sample_photo": "images.sample",
     "save": "model.file",
     "train": "training.train",
+    "write_annotations": "formats.annotations",
 }
 
 

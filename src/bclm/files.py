@@ -2,13 +2,18 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from bclm.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+
+def refuse_to_replace(output: PathLike, inputs: Iterable[PathLike]) -> None:
+    if Path(output).exists() and any(Path(each).exists() and Path(output).samefile(each) for each in inputs):
+        raise InputError(f"{output}: is one of the inputs; name another output")
 
 
 @contextmanager

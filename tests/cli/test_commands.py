@@ -78,11 +78,11 @@ def test_drawings_collide_with_nothing(run):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("align photo.jpg -o photo.jpg", "photo.jpg: results are written as"),
+        ("align photo.jpg -o photo.jpg", "photo.jpg: end the name in"),
         ("align photo.jpg -o photo.jpg/out.csv", "photo.jpg"),
         ("align photo.jpg -m fac", "fac: no such model"),
         ("align *.png", "holds no images"),
-        ("explain photo.jpg -o photo.jpg", "is the photo itself"),
+        ("explain photo.jpg -o photo.jpg", "is one of the inputs"),
         ("evaluate nowhere", "nowhere: no such file"),
         ("info photo.jpg", "not a bclm model"),
         ("train . -o photo.jpg", "exists and is not a model"),

@@ -56,7 +56,7 @@ def test_an_interrupted_run_resumes_from_its_checkpoint(tmp_path, monkeypatch):
     def attempt(minutes, stop):
         network = torch.nn.Linear(3, 1)
 
-        def loss(_):
+        def loss(*_):
             seen.append(network.weight.detach().clone())
             if len(seen) == stop:
                 raise KeyboardInterrupt

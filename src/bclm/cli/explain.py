@@ -5,6 +5,7 @@ import typer
 
 import bclm
 from bclm.cli.options import ModelName
+from bclm.files import refuse_to_replace
 
 
 def explain(
@@ -20,8 +21,7 @@ def explain(
 
     output = output or Path(f"{photo.stem}.explained.png")
     loaded, image = bclm.load(model), bclm.read_image(photo)
-    if output.exists() and output.samefile(photo):
-        raise bclm.InputError(f"{output}: is the photo itself; name another output")
+    refuse_to_replace(output, [photo])
     try:
         picture = bclm.explain(loaded, image)
     except bclm.InputError as error:

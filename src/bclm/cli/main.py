@@ -1,11 +1,12 @@
 """The `bclm` command. Commands import their work when they run, so that start-up stays short."""
 
 import gc
+import io
 import sys
 
 import typer
 
-from bclm.cli import align, demo, evaluate, explain, info, train
+from bclm.cli import align, check, convert, demo, evaluate, explain, info, train
 from bclm.errors import InputError
 
 app = typer.Typer(
@@ -15,12 +16,24 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (align.align, demo.demo, evaluate.evaluate, explain.explain, info.info, train.train):
+for command in (
+    align.align,
+    check.check,
+    convert.convert,
+    demo.demo,
+    evaluate.evaluate,
+    explain.explain,
+    info.info,
+    train.train,
+):
     app.command()(command)
 
 
 def main() -> None:
     gc.set_threshold(200_000)  # Imports make many objects and no garbage; looking for it slows every start.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # File names need not be text.
     try:
         app(prog_name="bclm")
     except InputError as error:

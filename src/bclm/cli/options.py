@@ -5,7 +5,13 @@ from typing import Annotated
 
 import typer
 
-Annotations = Annotated[Path, typer.Argument(help="A .pts file, or a folder of them, beside their images.")]
+Annotations = Annotated[Path, typer.Argument(help="An annotation file, or a folder of .pts, LabelMe or YOLO files.")]
+Format = Annotated[
+    str | None,
+    typer.Option(
+        help="coco, csv, cvat, deeplabcut, dlib, excel, labelme, pts, tps or yolo.", show_default="by the suffix"
+    ),
+]
 ModelName = Annotated[str, typer.Option("--model", "-m", help="face, face-precise, paper, or a model file.")]
 MinSize = Annotated[
     float | None,

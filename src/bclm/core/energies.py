@@ -1,5 +1,6 @@
 """Convex energies, Eᵢ(x) = ½ (x − cᵢ)ᵀ Aᵢ (x − cᵢ) (equation 2), and how a response map gives them (5)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,6 +35,26 @@ class Evidence:
         precisions = np.array(precisions, dtype=np.float64)
         centres = np.where(np.einsum("iaa->i", precisions)[:, None] > 0, centres, 0.0)
         return cls(precisions, np.einsum("iab,ib->ia", precisions, centres), np.zeros(len(precisions)))
+
+    @classmethod
+    def none(cls, count: int) -> "Evidence":
+        return cls(np.zeros((count, 2, 2)), np.zeros((count, 2)), np.zeros(count))
+
+    @classmethod
+    def mean(cls, opinions: Sequence["Evidence"]) -> "Evidence":
+        """For experts whose errors are shared, so that hearing more of them must not add precision."""
+        return sum(opinions[1:], opinions[0]) * (1 / len(opinions))
+
+    def sharpened(self, factor: float) -> "Evidence":
+        """The same centres, with their precision scaled."""
+        return Evidence(self.precision * factor, self.information * factor, self.support, self.presence)
+
+    def moved(self, linear: np.ndarray, offsets: np.ndarray) -> "Evidence":
+        """The same evidence about Lx + t, for `linear` L (2, 2) and `offsets` t, (2,) or (I, 2)."""
+        inverse = np.linalg.inv(linear)
+        precision = inverse.T @ self.precision @ inverse
+        information = self.information @ inverse + (precision @ offsets[..., None])[..., 0]
+        return Evidence(precision, information, self.support, self.presence)
 
     def __add__(self, other: "Evidence") -> "Evidence":
         """Fuse expert sets: Σ A⁽ʳ⁾ and Σ A⁽ʳ⁾c⁽ʳ⁾."""

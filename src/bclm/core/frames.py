@@ -17,13 +17,17 @@ Box = tuple[float, float, float, float]
 
 
 class Region(NamedTuple):
-    """A box about the centre (x, y), turned by `angle` radians (clockwise on screen)."""
+    """A box about the centre (x, y), turned by `angle` radians (clockwise on screen).
+
+    If it is `mirrored`, its object is the mirror image of the usual one, flipped left to right before the turn.
+    """
 
     x: float
     y: float
     width: float
     height: float
     angle: float = 0.0
+    mirrored: bool = False
 
     @classmethod
     def from_box(cls, box: Box) -> "Region":
@@ -36,9 +40,10 @@ class Region(NamedTuple):
         return cls(*_turned_bounds(points, angle), angle)
 
     @classmethod
-    def of_shape(cls, points: np.ndarray, upright: np.ndarray) -> "Region":
+    def of_shape(cls, points: np.ndarray, upright: np.ndarray, mirrored: bool = False) -> "Region":
         """The tightest region in which the points stand as the shape `upright` does."""
-        return cls.around(points, roll(points, upright))
+        angle = roll(points, upright * (-1.0, 1.0) if mirrored else upright)
+        return cls(*_turned_bounds(points, angle), angle, mirrored)
 
     @property
     def box(self) -> Box:
@@ -58,8 +63,12 @@ class Frame:
     width: int
     height: int
 
+    @property
+    def mirrored(self) -> bool:
+        return bool(self.matrix[0, 0] * self.matrix[1, 1] < self.matrix[0, 1] * self.matrix[1, 0])
+
     def to_image(self, points: np.ndarray) -> np.ndarray:
-        return points @ self.matrix[:, :2].T + self.matrix[:, 2]
+        return moved(points, self.matrix)
 
     def from_image(self, points: np.ndarray) -> np.ndarray:
         return (points - self.matrix[:, 2]) @ np.linalg.inv(self.matrix[:, :2]).T
@@ -81,8 +90,14 @@ class Framing:
         scale = self.scale(region)
         cos, sin = scale * math.cos(region.angle), scale * math.sin(region.angle)
         x, y = (self.width - 1) / 2, (self.height - 1) / 2
-        matrix = ((cos, -sin, region.x - cos * x + sin * y), (sin, cos, region.y - sin * x - cos * y))
+        a, c = (-cos, -sin) if region.mirrored else (cos, sin)
+        matrix = ((a, -sin, region.x - a * x + sin * y), (c, cos, region.y - c * x - cos * y))
         return Frame(np.array(matrix), self.width, self.height)
+
+
+def moved(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """(..., 2) points under an affine (2, 3) matrix."""
+    return points @ matrix[:, :2].T + matrix[:, 2]
 
 
 def overlap(first: Box, second: Box) -> float:

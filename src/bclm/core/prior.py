@@ -39,6 +39,12 @@ class ShapePrior:
         """ΛΛᵀ + Ψ, (2I, 2I)."""
         return self.basis.T @ self.basis + block_diagonal(self.residual)
 
+    def moved(self, matrix: np.ndarray) -> "ShapePrior":
+        """The prior of the points under an affine (2, 3) matrix."""
+        linear = matrix[:, :2]
+        basis = (self.basis.reshape(-1, 2) @ linear.T).reshape(self.basis.shape)
+        return ShapePrior(self.mean @ linear.T + matrix[:, 2], basis, linear @ self.residual @ linear.T)
+
     def sample(self, count: int, seed: int | None = None) -> np.ndarray:
         """Random shapes, (count, I, 2)."""
         random = np.random.default_rng(seed)

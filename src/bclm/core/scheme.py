@@ -26,8 +26,12 @@ class Scheme:
 
     def error(self, points: np.ndarray, labels: np.ndarray) -> float:
         """NME: the mean distance from the labels that are present, as a percentage of their unit."""
-        unit = np.linalg.norm(labels[self.unit[0]] - labels[self.unit[1]])
-        return float(100 * np.nanmean(np.linalg.norm(points - labels, axis=1)) / unit)
+        return float(100 * np.nanmean(np.linalg.norm(points - labels, axis=1)) / self.unit_length(points, labels))
+
+    def unit_length(self, points: np.ndarray, labels: np.ndarray) -> float:
+        """Where a unit landmark has no label, its fitted point stands in."""
+        ends = np.where(np.isnan(labels), points, labels)[list(self.unit)]
+        return float(np.linalg.norm(ends[0] - ends[1]))
 
     @property
     def mirror_order(self) -> np.ndarray:

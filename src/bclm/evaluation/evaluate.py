@@ -30,6 +30,7 @@ class Case:
     error: its NME.
     inside: (3, L): whether each label lies in the ellipse of each of `LEVELS`.
     log_likelihoods: (L,), of the labels, with lengths in the unit of error.
+    offsets: from each label to its fitted point, in pixels; NaN where the label is missing.
     """
 
     record: Record
@@ -37,17 +38,20 @@ class Case:
     error: float
     inside: np.ndarray
     log_likelihoods: np.ndarray
+    offsets: np.ndarray
 
     @classmethod
     def scored(cls, record: Record, target: Target, fit: Fit | None) -> "Case":
         if fit is None:
-            return cls(record, None, np.inf, np.empty((len(LEVELS), 0), bool), np.empty(0))
+            return cls(record, None, np.inf, np.empty((len(LEVELS), 0), bool), np.empty(0), np.empty((0, 2)))
         labelled = ~np.isnan(target.labels[:, 0])
         covariances = target.covariances(fit)[labelled]
-        distances = squared_distances((target.predicted(fit.points) - target.labels)[labelled], covariances)
+        predicted = target.predicted(fit.points)
+        offsets, unit = predicted - target.labels, target.scheme.unit_length(predicted, target.labels)
+        distances = squared_distances(offsets[labelled], covariances)
         inside = np.array([distances <= squared_radius(level, fit.degrees_of_freedom) for level in LEVELS])
-        densities = log_density(distances, covariances / target.unit_of(target.labels) ** 2, fit.degrees_of_freedom)
-        return cls(record, fit, target.error(fit.points), inside, densities)
+        densities = log_density(distances, covariances / unit**2, fit.degrees_of_freedom)
+        return cls(record, fit, target.error(fit.points), inside, densities, offsets)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +62,25 @@ class Evaluation:
     def errors(self) -> np.ndarray:
         return np.array([case.error for case in self.cases])
 
+    @property
+    def has_scales(self) -> bool:
+        return all(case.record.scale for case in self.cases)
+
+    @property
+    def unit(self) -> str:
+        """Of `lengths`: the records' own if each has a scale, or else pixels."""
+        return (self.cases[0].record.unit or "units") if self.has_scales else "px"
+
+    def lengths(self) -> list[np.ndarray]:
+        """For each object that was found, each landmark's error; NaN where it has no label."""
+        scaled = self.has_scales
+        return [np.hypot(*c.offsets.T) * (scaled and c.record.scale or 1) for c in self.cases if c.fit]
+
     def summary(self) -> dict[str, float | None]:
         """Errors and coverage are those of the objects found; the AUC and the failures count the missed too."""
         errors = self.errors
         found = errors[np.isfinite(errors)]
+        lengths = np.concatenate([np.empty(0), *self.lengths()])
         inside = np.concatenate([case.inside for case in self.cases], axis=1)
 
         def mean(values: np.ndarray) -> float | None:
@@ -72,6 +91,7 @@ class Evaluation:
             "missed": len(errors) - len(found),
             "mean_nme": mean(found),
             "median_nme": float(np.median(found)) if len(found) else None,
+            "mean_error": mean(lengths[~np.isnan(lengths)]),
             "auc": mean((1 - errors / FAILURE).clip(0)),
             "failure_rate": mean(errors > FAILURE),
             **{f"coverage_{100 * level:.0f}": mean(row) for level, row in zip(LEVELS, inside, strict=True)},
@@ -85,9 +105,14 @@ def evaluate(
     *,
     label_boxes: bool = False,
     min_size: float | None = None,
+    scale: float | None = None,
+    unit: str | None = None,
 ) -> Evaluation:
-    """Detect and align each labelled object; or with `label_boxes`, start from the bounds of its labels."""
-    records = as_records(annotations)
+    """Detect and align each labelled object; or with `label_boxes`, start from the bounds of its labels.
+
+    `scale` gives the units to a pixel, in place of the records' own.
+    """
+    records = [record.scaled(scale, unit) for record in as_records(annotations) if record.labelled.any()]
     if not records:
         raise InputError("there are no labelled objects to score")
     targets = [Target.of(record, model.scheme) for record in records]

@@ -14,6 +14,7 @@ from bclm.formats.record import Record
 from bclm.model.fit import Fit
 
 _FOUND = 0.5  # intersection over union
+_THIN = 0.2  # Bounds of a lower aspect ratio part at the least slip.
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +40,9 @@ class Target:
             target = cls(record.points[list(sources)], Scheme(tuple(map(str, sources)), unit=(0, 1)), weights)
         else:
             raise InputError(f"{record.origin}: {count} landmarks, but the model has {len(scheme.names)}")
-        if not target.unit_of(target.labels) > 0:
+        if target.scheme.unit_length(target.labels, target.labels) == 0:
             first, second = target.scheme.unit
-            raise InputError(
-                f"{record.origin}: landmarks {first} and {second}, the unit of error, are missing or equal"
-            )
+            raise InputError(f"{record.origin}: landmarks {first} and {second}, the unit of error, coincide")
         return target
 
     def predicted(self, points: np.ndarray) -> np.ndarray:
@@ -58,17 +57,17 @@ class Target:
     def error(self, points: np.ndarray) -> float:
         return self.scheme.error(self.predicted(points), self.labels)
 
-    def unit_of(self, points: np.ndarray) -> float:
-        return float(np.linalg.norm(np.subtract(*points[list(self.scheme.unit)])))
-
     def match(self, shapes: Sequence[np.ndarray]) -> int | None:
         """Which of these fitted shapes is this object, if any."""
         found = [index for index, points in enumerate(shapes) if self._is_found_by(points)]
         return min(found, key=lambda index: self.error(shapes[index]), default=None)
 
     def _is_found_by(self, points: np.ndarray) -> bool:
-        if self.weights is None:
-            labelled = ~np.isnan(self.labels[:, 0])
-            return overlap(Region.around(points[labelled]).box, Region.around(self.labels).box) >= _FOUND
-        # The bounds of a few inner points are too small to overlap by half when a fit is merely poor.
-        return self.error(points) < 50
+        if self.weights is not None:
+            # The bounds of a few inner points are too small to overlap by half when a fit is merely poor.
+            return self.error(points) < 50
+        labelled = ~np.isnan(self.labels[:, 0])
+        bounds = Region.around(self.labels)
+        if min(bounds.width, bounds.height) < _THIN * bounds.size or labelled.sum() < 4:
+            return self.error(points) < 20
+        return overlap(Region.around(points[labelled]).box, bounds.box) >= _FOUND

@@ -54,4 +54,4 @@ class _BothSearches:
 
     def evidence(self, points: np.ndarray, window: int) -> Evidence:
         other = self.mirror.evidence(self.mirrored.evidence(self.mirror.points(points), window))
-        return (self.plain.evidence(points, window) + other) * 0.5
+        return Evidence.mean([self.plain.evidence(points, window), other])

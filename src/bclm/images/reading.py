@@ -1,12 +1,14 @@
 """Reading image files as upright 8-bit arrays."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from bclm.errors import InputError
 from bclm.files import PathLike
@@ -29,15 +31,31 @@ def read_image(path: PathLike) -> np.ndarray:
 
     Transparency is laid over white, and deep images are scaled so that their brightest value is white.
     """
+    with _opened(path) as image:
+        if _is_deep_colour(image):
+            return _read_deep_colour(path, image.has_transparency_data)
+        ImageOps.exif_transpose(image, in_place=True)
+        return _to_bytes(image)
+
+
+def image_size(path: PathLike) -> tuple[int, int]:
+    """The upright (width, height), from the header."""
+    with _opened(path) as image:
+        # Pillow already gives a TIFF's size upright; and to find a PNG's late EXIF it would decode the pixels.
+        has_exif = image.format != "TIFF" and (image.format != "PNG" or "exif" in image.info)
+        turned = has_exif and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        return (image.height, image.width) if turned else image.size
+
+
+@contextmanager
+def _opened(path: PathLike) -> Iterator[ImageFile.ImageFile]:
     _register_heif()
     try:
         with Image.open(path, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            if _is_deep_colour(image):
-                return _read_deep_colour(path, image.has_transparency_data)
-            ImageOps.exif_transpose(image, in_place=True)
-            return _to_bytes(image)
+            yield image
+        return
     except Image.DecompressionBombError:
         cause = f"more than {MAX_PIXELS // 10**6} megapixels; scale it down"
     except UnidentifiedImageError:

@@ -23,6 +23,10 @@ from bclm.experts.network import Network
 from bclm.experts.patches import PatchExperts
 from bclm.files import PathLike, atomic_path
 from bclm.model.calibration import Calibration
+from bclm.detection.habits import Habits
+from bclm.experts.close_up import CloseUpExperts
+from bclm.experts.committee import Committee
+from bclm.model.close_up import CloseUp
 from bclm.model.model import Model
 from bclm.model.stage import Stage
 
@@ -42,6 +46,10 @@ _PARTS: dict[str, Any] = {
     "patch_experts": PatchExperts,
     "learned_experts": LearnedExperts,
     "local_experts": LocalExperts,
+    "close_up": CloseUp,
+    "close_up_experts": CloseUpExperts,
+    "committee": Committee,
+    "habits": Habits,
     "both_ways": BothWays,
     "network": Network,
     "viola_jones": ViolaJones,

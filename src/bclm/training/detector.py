@@ -11,7 +11,7 @@ from torch.nn import functional
 from bclm.core.frames import Region
 from bclm.detection.learned import OUTPUTS, PADDING, SIZES, STRIDES
 from bclm.training.dataset import Dataset
-from bclm.training.layers import hidden_weights, level
+from bclm.training.layers import half_precision, hidden_weights, level
 from bclm.training.loop import DEVICE, Run, as_tensor, optimise
 from bclm.training.mosaics import SIDE, Mosaic, Mosaics
 from bclm.training.negatives import Negatives
@@ -34,8 +34,10 @@ class DetectorNetwork(nn.Module):
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """From uint8 (B, H, W), each head's (B, 7, H / stride, W / stride)."""
         centred = (pixels[:, None].float() - PADDING).contiguous(memory_format=torch.channels_last)
-        fine = self.fine(self.stem(centred))
-        return self.heads[0](fine), self.heads[1](self.coarse(fine))
+        with half_precision(self, centred):
+            fine = self.fine(self.stem(centred))
+            coarse = self.coarse(fine)
+        return self.heads[0](fine.float()), self.heads[1](coarse.float())
 
 
 def train_detector_network(
@@ -47,7 +49,7 @@ def train_detector_network(
     mosaics = Mosaics(dataset.with_mirror_images(), backgrounds, negatives)
     network = DetectorNetwork().to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def loss(random: Generator) -> Tensor:
+    def loss(random: Generator, _: float) -> Tensor:
         batch = [mosaics.draw(random) for _ in range(BATCH)]
         total = torch.zeros((), device=DEVICE)
         for head, outputs in enumerate(network(as_tensor([mosaic.pixels for mosaic in batch]))):

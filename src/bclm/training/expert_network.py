@@ -11,7 +11,7 @@ from torch.nn import functional
 from bclm.core.frames import Framing
 from bclm.core.prior import ShapePrior
 from bclm.experts.local import CHANNELS, STRIDE
-from bclm.training.layers import Residual, convolution, hidden_weights, level
+from bclm.training.layers import Residual, convolution, half_precision, hidden_weights, level
 from bclm.training.twin import Gaussians, LocalExperts, Posterior, spread
 
 _SUMMARY = 128  # features that describe the whole crop
@@ -58,14 +58,15 @@ class Features(nn.Module):
     def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         """From uint8 (B, H, W): features (B, H/4, W/4, C), and the global experts' outputs (B, 5I + 1)."""
         pixels = functional.instance_norm(crops[:, None].float(), eps=4.0)
-        quarter = self.stem(pixels.contiguous(memory_format=torch.channels_last))
-        eighth = self.down[0](quarter)
-        sixteenth = self.down[1](eighth)
-        deepest = self.down[2](sixteenth)
-        merged = _join(sixteenth, self.up[1](deepest))
-        merged = self.merge(_join(eighth, self.up[0](merged)))
-        features = _join(self.fine(quarter), self.coarse(merged))
-        return features.permute(0, 2, 3, 1), self.whole(self.summarise(deepest)) * self.scale + self.start
+        with half_precision(self, pixels):
+            quarter = self.stem(pixels.contiguous(memory_format=torch.channels_last))
+            eighth = self.down[0](quarter)
+            sixteenth = self.down[1](eighth)
+            deepest = self.down[2](sixteenth)
+            merged = _join(sixteenth, self.up[1](deepest))
+            merged = self.merge(_join(eighth, self.up[0](merged)))
+            features, summary = _join(self.fine(quarter), self.coarse(merged)), self.summarise(deepest)
+        return features.permute(0, 2, 3, 1), self.whole(summary.float()) * self.scale + self.start
 
 
 class Outputs(NamedTuple):

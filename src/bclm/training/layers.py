@@ -1,7 +1,16 @@
 """The layers that the networks share. Batch normalisation folds into the convolutions at export."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+_CPU_HAS_BFLOAT16 = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
+
+
+def half_precision(module: nn.Module, pixels: Tensor) -> torch.autocast:
+    """Train in bfloat16 where the hardware has it. Emulated, it is slower than single precision."""
+    native = torch.cuda.is_bf16_supported(including_emulation=False) if pixels.is_cuda else _CPU_HAS_BFLOAT16
+    return torch.autocast(pixels.device.type, torch.bfloat16, enabled=native and module.training)
 
 
 def convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:

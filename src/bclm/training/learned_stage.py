@@ -48,17 +48,18 @@ def train_network(
     views, weights = Views(dataset, design.framing, design.jitter, backgrounds), dataset.sampling_weights()
     negatives = Negatives(backgrounds, dataset.samples)
 
-    def draw(count: int, random: Generator) -> tuple[tuple[np.ndarray, ...], ...]:
+    def draw(count: int, random: Generator, harshness: float = 1.0) -> tuple[tuple[np.ndarray, ...], ...]:
         chosen = random.choice(len(weights), count, p=weights)
-        return tuple(zip(*(views.of(dataset.samples[index], random) for index in chosen), strict=True))
+        return tuple(zip(*(views.of(dataset.samples[index], random, harshness) for index in chosen), strict=True))
 
     prior = learn_prior(np.array(draw(min(5000, 20 * len(weights)), random)[1]), _MAX_MODES)
     network = ExpertNetwork(design.architecture, design.framing, prior)
     network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
     neighbours = as_tensor(np.linalg.norm(prior.mean[:, None] - prior.mean, axis=-1).argsort(axis=1)[:, 1:3])
 
-    def loss(random: Generator) -> Tensor:
-        crops, points, visible = draw(BATCH, random)
+    def loss(random: Generator, progress: float) -> Tensor:
+        # Damage eases off, so that a small network ends by spending its capacity on realistic crops.
+        crops, points, visible = draw(BATCH, random, harshness=1 - 0.65 * progress)
         places = [negatives.draw(random) for _ in range(design.negatives)]
         empty = [damage.degrade(damage.relight(crop_of(place, design.framing), random), random) for place in places]
         outputs = network(as_tensor([*crops, *empty]))

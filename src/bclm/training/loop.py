@@ -28,8 +28,8 @@ class Run:
     seed: int = 0
 
 
-def optimise(network: nn.Module, optimiser: Optimiser, loss: Callable[[Generator], Tensor], run: Run) -> int:
-    """Minimise `loss` on fresh batches, leave the network on the CPU for export, and return the steps taken."""
+def optimise(network: nn.Module, optimiser: Optimiser, loss: Callable[[Generator, float], Tensor], run: Run) -> int:
+    """Minimise `loss`, which is told the progress. Leaves the network on the CPU, and returns the steps taken."""
     progress, steps = 0.0, 0
     if run.checkpoint.exists():
         state = torch.load(run.checkpoint, map_location=DEVICE, weights_only=True)
@@ -43,7 +43,7 @@ def optimise(network: nn.Module, optimiser: Optimiser, loss: Callable[[Generator
     recent = None
     with progress_bar(run.title) as report:
         while progress < 1:
-            value = loss(random)
+            value = loss(random, progress)
             value.backward()
             optimiser.step(progress)
             now = time.monotonic()

@@ -95,10 +95,10 @@ class LocalExperts(nn.Module):
         x, y = (cells * inside).long().unbind(2)
         index = (y[..., None] * width + x[..., None, :]).flatten(2)
 
-        logits = torch.bmm(self.filters.expand(batch, -1, -1), features.mT)
+        logits = torch.bmm(self.filters.to(features).expand(batch, -1, -1), features.mT)
         response = (logits.gather(2, index) + (taper_y[..., None] + taper_x[..., None, :]).flatten(2)).softmax(-1)
-        pooled = torch.zeros_like(logits).scatter_add_(2, index, response) @ features
-        outputs = torch.einsum("bic,ioc->bio", pooled, self.readout) + self.biases
+        pooled = torch.zeros_like(logits).scatter_add_(2, index, response.to(logits)) @ features
+        outputs = torch.einsum("bic,ioc->bio", pooled.float(), self.readout) + self.biases
         mean, squares = (response @ self.powers).split([2, 4], -1)
         scatter = squares.unflatten(-1, (2, 2)) - mean[..., None] * mean[..., None, :]
         centre = centres.floor() * STRIDE + (STRIDE - 1) / 2 + mean + outputs[..., :2]

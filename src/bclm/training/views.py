@@ -58,7 +58,8 @@ class Views:
     jitter: Jitter
     textures: Sequence[np.ndarray]
 
-    def of(self, sample: Sample, random: Generator) -> View:
+    def of(self, sample: Sample, random: Generator, harshness: float = 1.0) -> View:
+        """`harshness` scales the chance of each kind of damage."""
         image, frame = sample.image, self._frame(sample.points, random)
         points = sample.points
         if random.random() < 0.03:
@@ -67,12 +68,14 @@ class Views:
             frame = Frame(frame.matrix - np.c_[np.zeros((2, 2)), offset], frame.width, frame.height)
         visible = np.minimum(points, image.shape[::-1] - points).min(axis=1) >= 0
         crop, points = cut(image, frame), frame.from_image(points)
-        if random.random() < 0.5:
+        if random.random() < 0.5 * harshness:
             crop, points = damage.bend(crop, points, random)
-        if random.random() < 0.35:
+        if random.random() < 0.35 * harshness**0.5:
             crop, mask = damage.cover(crop, self.textures, random)
             visible &= damage.uncovered(mask, points)
-        crop = damage.degrade(damage.relight(crop, random), random)
+        crop = damage.relight(crop, random)
+        if random.random() < harshness:
+            crop = damage.degrade(crop, random)
         scheme = self.dataset.scheme
         if scheme.mirror_pairs and random.random() < 0.5:
             return View(crop[:, ::-1], scheme.mirrored(points, frame.width), visible[scheme.mirror_order])

@@ -1,0 +1,1 @@
+"""Aligning many image files: what `bclm align` does."""

@@ -1,0 +1,1 @@
+"""Finding mistakes in labels: what `bclm check` does."""

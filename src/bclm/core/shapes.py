@@ -1,0 +1,71 @@
+"""Shapes with their position, size and turn taken out (Procrustes), and the filling of their gaps."""
+
+import numpy as np
+
+from bclm.core.energies import Evidence
+from bclm.core.frames import moved
+from bclm.core.posterior import solve
+from bclm.core.prior import ShapePrior, learn_prior
+
+_MAX_MODES = 30
+
+
+def similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The (2, 3) similarity that best takes `source` to `target`, over the points that neither lacks."""
+    both = ~np.isnan(source[:, 0] + target[:, 0])
+    first, second = source[both] @ (1, 1j), target[both] @ (1, 1j)
+    centred = first - first.mean()
+    turn = np.vdot(centred, second) / max(np.vdot(centred, centred).real, 1e-300)
+    shift = second.mean() - turn * first.mean()
+    return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+
+
+def procrustes(shapes: np.ndarray) -> np.ndarray:
+    """(N, I, 2) shapes laid over their mean, whose points lie at a root-mean-square distance of 1 from its centre."""
+    mean = shapes[np.isnan(shapes[..., 0]).sum(axis=1).argmin()]
+    for _ in range(4):
+        mean = mean - np.nanmean(mean, axis=0)
+        mean = mean / np.sqrt(2 * np.nanmean(mean**2))
+        aligned = np.array([moved(shape, similarity(shape, mean)) for shape in shapes])
+        mean = np.nanmean(aligned, axis=0)
+    return aligned
+
+
+def with_free_pose(prior: ShapePrior) -> ShapePrior:
+    """The prior, with position, size and turn left open."""
+    x, y = (prior.mean - prior.mean.mean(axis=0)).T
+    size = np.full_like(x, np.sqrt(np.mean(x**2 + y**2)))
+    modes = np.array([(x, y), (-y, x), (size, 0 * x), (0 * x, size)]).transpose(0, 2, 1).reshape(4, -1)
+    return ShapePrior(prior.mean, np.r_[prior.basis, modes], prior.residual)
+
+
+def observed(points: np.ndarray, precision: float) -> Evidence:
+    """Labels as evidence: this precision where a point is present, and none where it is NaN."""
+    return Evidence.from_precisions(points, ~np.isnan(points[:, :1, None]) * precision * np.eye(2))
+
+
+def learn_with_gaps(aligned: np.ndarray) -> ShapePrior:
+    """The prior of Procrustes shapes with NaN gaps, by stochastic EM: each round draws the gaps from the last prior."""
+    random = np.random.default_rng(0)
+    gapped = np.flatnonzero(np.isnan(aligned).any(axis=(1, 2)))
+    shapes = np.where(np.isnan(aligned), np.nanmean(aligned, axis=0), aligned)
+    prior = learn_prior(shapes, _MAX_MODES)
+    for _ in range(8 if len(gapped) else 0):
+        for index in gapped:
+            posterior = solve(prior, observed(aligned[index], 1e9))
+            noise = np.linalg.cholesky(posterior.covariances() + 1e-12 * np.eye(2)) @ random.normal(
+                size=(len(prior.mean), 2, 1)
+            )
+            shapes[index] = posterior.mean + noise[..., 0]
+        prior = learn_prior(shapes, _MAX_MODES)
+    return prior
+
+
+def fill_gaps(shapes: np.ndarray) -> np.ndarray:
+    """(N, I, 2) shapes with each NaN point where the other points and the other shapes expect it."""
+    aligned, filled = procrustes(shapes), shapes.copy()
+    prior = with_free_pose(learn_with_gaps(aligned))
+    for shape, own in zip(filled, aligned, strict=True):
+        if (gaps := np.isnan(own[:, 0])).any():
+            shape[gaps] = moved(solve(prior, observed(own, 1e9)).mean, similarity(own, shape))[gaps]
+    return filled
