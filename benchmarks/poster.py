@@ -13,7 +13,7 @@ from bclm.core.scheme import FAILURE
 from bclm.detection.viola_jones import ViolaJones
 from bclm.faces.scheme import FACE
 from bclm.images.crops import cut
-from bclm.training.dataset import load_dataset
+from bclm.training.data.loading import load_dataset
 from bclm.training.paper import detected_region, framed
 from benchmarks.baselines.aam import Appearance, Fitter
 from benchmarks.baselines.cqf import cqf_stage
@@ -25,9 +25,9 @@ _ITERATIONS = 15  # of the AAM, at each of its two blurs
 
 def run():
     stage, random = model("paper").stages[0], np.random.default_rng(0)
-    training, validation = load_dataset(bclm.read_annotations(ROOT / "300w/train")).split()
-    crops, shapes = framed(training, detected_region, random)
-    held_out = list(zip(*framed(validation, detected_region, random), strict=True))[::2]
+    training, validation = load_dataset(bclm.read_annotations(ROOT / "300w/train")).folds()[0]
+    crops, shapes, _ = framed(training, detected_region, random)
+    held_out = list(zip(*framed(validation, detected_region, random)[:2], strict=True))[::2]
     methods = {
         "BCLM": ("as shipped", _last_step(stage)),
         "CQF": _tuned(_cqf_settings(stage, shapes), held_out),

@@ -5,7 +5,7 @@ import numpy as np
 
 from bclm.core.frames import Framing, Region
 from bclm.images.crops import cut, to_grey
-from bclm.training.trials import shrink
+from bclm.training.data.trials import shrink
 from benchmarks.data import Face
 
 
@@ -19,7 +19,8 @@ def rolled(face, degrees):
 
 
 def shrunk(face, size):
-    return Face(*shrink(face.image, face.points, size / max(face.box[2:])))
+    scale = size / max(face.box[2:])
+    return Face(shrink(face.image, scale), (face.points + 0.5) * scale - 0.5)
 
 
 def mosaic(some, size=40, columns=10):

@@ -8,7 +8,7 @@ from scipy.stats import mannwhitneyu, norm
 from bclm.core.scheme import FAILURE
 from bclm.evaluation.evaluate import Evaluation
 from bclm.images.crops import to_grey
-from bclm.training.negatives import random_place
+from bclm.training.data.negatives import random_place
 from benchmarks import scenes
 from benchmarks.data import Face, all_test_faces, backgrounds, detected, faces, from_boxes, model
 from benchmarks.report import percent, table

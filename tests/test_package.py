@@ -25,7 +25,7 @@ def test_packages_import_only_what_the_architecture_allows():
         package = path.relative_to(SOURCE).parts[0]
         for name in imports(path):
             assert package != "core" or not name.startswith("bclm") or name.startswith("bclm.core"), path
-            assert package == "training" or not name.startswith("torch"), path
+            assert path.parent.name == "networks" or not name.startswith("torch"), path
             assert package in ("cli", "__main__.py") or not name.startswith("bclm.cli"), path
 
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from bclm.drawing.overlay import draw as draw
     from bclm.errors import InputError as InputError
     from bclm.evaluation.evaluate import evaluate as evaluate
+    from bclm.evaluation.report import write_report as write_report
     from bclm.formats.annotations import read_annotations as read_annotations
     from bclm.formats.annotations import write_annotations as write_annotations
     from bclm.formats.convert import convert as convert
@@ -47,6 +48,7 @@ _HOMES = {
     "save": "model.file",
     "train": "training.train",
     "write_annotations": "formats.annotations",
+    "write_report": "evaluation.report",
 }
 
 

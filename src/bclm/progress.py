@@ -1,6 +1,7 @@
 """Progress bars for long work, on standard error."""
 
 import sys
+import threading
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -31,6 +32,25 @@ def tracked(items: Collection[Item], title: str) -> Iterator[Item]:
         for index, item in enumerate(items):
             yield item
             report((index + 1) / len(items), "")
+
+
+@contextmanager
+def ticking(title: str, seconds: float) -> Iterator[None]:
+    """A progress bar for work that will take a known time."""
+    start, done = time.monotonic(), threading.Event()
+
+    def tick() -> None:
+        with progress_bar(title) as report:
+            while not done.wait(0.5):
+                report(min((time.monotonic() - start) / max(seconds, 0.5), 1), "")
+
+    thread = threading.Thread(target=tick, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
 
 
 def _logger(title: str) -> Callable[[float, str], None]:

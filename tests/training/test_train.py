@@ -1,34 +1,80 @@
+import re
+from dataclasses import replace
 from itertools import count
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
 import torch
 
 import bclm
-from bclm.core.frames import Region
-from bclm.training.loop import Run, optimise
-from bclm.training.optimiser import Optimiser
+from bclm.training.budget import Task, budget_until, now
+from bclm.training.networks.loop import Run, optimise
+from bclm.training.networks.optimiser import Optimiser
 from tests.builders import kite, write_kites
+
+ZOOM = 4  # large enough for a close-up
 
 
 @pytest.fixture(scope="module")
-def kites(tmp_path_factory):
-    return write_kites(tmp_path_factory.mktemp("kites"), 60)
+def trained(tmp_path_factory):
+    """A model of large kites with a tenth of their labels missing, and its folder."""
+    folder, random = write_kites(tmp_path_factory.mktemp("kites"), 40, ZOOM), np.random.default_rng(0)
+    records = [
+        replace(record, points=np.where(random.random((5, 1)) < 0.1, np.nan, record.points), names=tuple("ab<de"))
+        for record in bclm.read_annotations(folder)
+    ]
+    with pytest.MonkeyPatch.context() as patch:
+        # Each step takes a second by this clock, so the result does not depend on the machine's speed.
+        patch.setattr("bclm.training.budget.time", SimpleNamespace(monotonic=count().__next__))
+        patch.setattr("bclm.training.budget.cores", lambda: 1)
+        settings = {"report": folder / "report.html", "checkpoints": folder / "work", "scale": 0.5, "unit": "mm"}
+        return bclm.train(records, minutes=26, **settings), folder
 
 
-def measure(model):
-    """The mean error in pixels and the 90% coverage, on new kites."""
+def measure(model, zoom=1, spread=20):
+    """The mean error in pixels of an unzoomed kite and the 90% coverage, on new kites."""
     random, errors, inside = np.random.default_rng(1), [], []
-    for image, points in (kite(random) for _ in range(40)):
-        fit = model.align(image, [Region.around(points + random.normal(0, 2, 2)).box])[0]
-        errors.append(np.linalg.norm(fit.points - points, axis=1))
+    for image, points in (kite(random, zoom, spread) for _ in range(30)):
+        (fit,) = model.align(image)
+        errors.append(np.linalg.norm(fit.points - points, axis=1) / zoom)
         inside.append(fit.ellipses(0.9).contain(points))
     return np.mean(errors), np.mean(inside)
 
 
-def test_the_paper_recipe_learns_an_object(kites):
-    error, coverage = measure(bclm.train(kites, "paper"))
+def test_the_learned_recipe_learns_to_find_and_fit_an_object(trained, tmp_path):
+    model, folder = trained
+    bclm.save(model, tmp_path / "kite.bclm")
+    error, coverage = measure(bclm.load(tmp_path / "kite.bclm"), ZOOM)
+    assert model.close_up and error < 0.5 and coverage > 0.8
+    assert not list((folder / "work").iterdir())
+
+
+def test_an_unusual_pose_is_fitted_or_doubted_and_an_absent_object_is_doubted(trained):
+    image, points = kite(np.random.default_rng(2), ZOOM)
+    for signs in ((-1, 1), (1, -1), (-1, -1)):
+        expected = np.where(np.array(signs) < 0, len(image) - 1 - points, points)
+        for fit in trained[0].align(image[:: signs[1], :: signs[0]]):
+            assert fit.confidence < 0.5 or np.abs(fit.points - expected).max() < 3 * ZOOM
+    assert all(fit.confidence < 0.5 for fit in trained[0].align(cv2.resize(image[:150, :150], (640, 640))))
+
+
+def test_the_report_is_in_the_users_units_and_shows_names_as_text(trained):
+    page = (trained[1] / "report.html").read_text()
+    assert re.search(r"mean error[^<]*</td><td>[\d.]+ mm", page) and "<td>&lt;</td>" in page
+    assert "Procrustes variance" in page and page.count("data:image/jpeg") == 2
+
+
+def test_a_partly_labelled_specimen_is_completed(trained):
+    points = kite(np.random.default_rng(3))[1] @ [[0, 3], [-3, 0]]
+    fit = trained[0].complete(np.where(np.arange(5)[:, None] == 1, np.nan, points))
+    np.testing.assert_array_equal(np.delete(fit.points, 1, 0), np.delete(points, 1, 0))
+    assert fit.ellipses(0.99).contain(points)[1] and fit.ellipses(0.99).semi_axes[1, 0] < 45
+
+
+def test_the_paper_recipe_learns_an_object(tmp_path):
+    error, coverage = measure(bclm.train(write_kites(tmp_path, 40, spread=6), "paper"), spread=6)
     assert error < 1.2 and coverage > 0.75
 
 
@@ -37,23 +83,23 @@ def test_the_paper_recipe_learns_faces_in_the_detectors_box(data, portrait, fit)
     assert model.scheme.error(model.align(portrait)[0].points, fit.points) < 8
 
 
-def test_the_learned_recipe_learns_to_find_and_fit_an_object(kites, tmp_path, monkeypatch):
-    # Each step takes a second by this clock, so the result does not depend on the machine's speed.
-    monkeypatch.setattr("bclm.training.loop.time", SimpleNamespace(monotonic=count().__next__))
-    model = bclm.train(kites, minutes=5, checkpoints=tmp_path)
-    error, coverage = measure(model)
-    assert error < 1.5 and coverage > 0.75
-    image, points = kite(np.random.default_rng(2))
-    assert np.linalg.norm(model.align(image)[0].points - points, axis=1).mean() < 3
-    assert len(bclm.train(kites, minutes=0.02, refine=model).stages) == 2
-    assert not list(tmp_path.iterdir())
+def test_a_face_model_is_refined_by_a_second_stage(data, face, portrait):
+    model = bclm.train(bclm.read_annotations(data / "300w/train")[-650:], minutes=0.01, refine=face)
+    assert model.stages[0] is face.stages[0] and len(model.stages) == 2
+    assert np.isfinite(model.align(portrait, [(150, 130, 200, 200)])[0].covariances).all()
+
+
+def test_tasks_share_their_cores_time_and_come_back_in_order():
+    with budget_until(now() + 1000, 2) as budget:
+        results = budget.spend("test", 1000, [Task(lambda seconds, n=n: (n, seconds), 1 + n) for n in range(5)])
+    assert [n for n, _ in results] == list(range(5)) and results[0][1] < 200 and 900 < results[4][1] <= 1000
 
 
 def test_an_interrupted_run_resumes_from_its_checkpoint(tmp_path, monkeypatch):
-    monkeypatch.setattr("bclm.training.loop._SAVE_INTERVAL", 0)
+    monkeypatch.setattr("bclm.training.networks.loop._SAVE_INTERVAL", 0)
     seen = []
 
-    def attempt(minutes, stop):
+    def attempt(seconds, stop):
         network = torch.nn.Linear(3, 1)
 
         def loss(*_):
@@ -62,14 +108,20 @@ def test_an_interrupted_run_resumes_from_its_checkpoint(tmp_path, monkeypatch):
                 raise KeyboardInterrupt
             return network(torch.ones(3)).square().sum()
 
-        return optimise(network, Optimiser(network, [], 0.1, 0), loss, Run("test", minutes, tmp_path / "state.pt"))
+        return optimise(network, Optimiser(network, [], 0.1, 0), loss, Run(seconds, tmp_path / "state.pt"))
 
     with pytest.raises(KeyboardInterrupt):
-        attempt(10, stop=5)
+        attempt(600, stop=5)
     assert attempt(1e-9, stop=None) == 5
     assert torch.equal(seen[4], seen[5]) and not torch.equal(seen[0], seen[5])
 
 
-def test_too_few_photos_are_refused(tmp_path):
-    with pytest.raises(bclm.InputError, match="at least 10 labelled photos, but there are 4"):
-        bclm.train(write_kites(tmp_path, 4), "paper")
+def test_labels_that_cannot_teach_are_refused(tmp_path):
+    kites = bclm.read_annotations(write_kites(tmp_path, 10))
+    for records, message in [
+        (kites[:4], "at least 8 labelled photos, but there are 4"),
+        ([replace(kites[0], points=kites[0].points[:4]), *kites[1:]], r"kite0.pts: 4 landmarks, but the others have 5"),
+        ([replace(each, accepted=False) for each in kites], "only predictions"),
+    ]:
+        with pytest.raises(bclm.InputError, match=message):
+            bclm.train(records, "paper")

@@ -6,9 +6,12 @@ from bclm.core.energies import Evidence
 from bclm.core.frames import Framing
 from bclm.core.posterior import solve
 from bclm.model.stage import Stage
-from bclm.training import twin
-from bclm.training.expert_network import Architecture, ExpertNetwork
-from bclm.training.export import export_experts
+from bclm.training.networks import twin
+from bclm.training.networks.expert_network import ExpertNetwork
+from bclm.training.designs import Architecture
+from bclm.training.networks.close_up import CloseUpNetwork
+from bclm.experts.close_up import CENTRE, SIDE
+from bclm.training.networks.export import export_experts
 from tests.builders import random_blocks, random_prior
 
 
@@ -35,3 +38,17 @@ def test_an_exported_stage_computes_what_was_trained(random):
     np.testing.assert_allclose(slow.fit.covariance[0], fast.covariances(), rtol=5e-3, atol=1e-3)
     np.testing.assert_allclose(slow.support[0], fast.evidence.support, atol=5e-3)
     assert slow.presence.item() == pytest.approx(fast.evidence.presence, abs=1e-3)
+
+
+def test_exported_close_up_experts_compute_what_was_trained(random):
+    torch.manual_seed(int(random.integers(100)))
+    network = CloseUpNetwork(3).eval().requires_grad_(False)
+    for weight in network.parameters():
+        weight += 0.03 * torch.randn_like(weight)
+    patches, order = random.integers(0, 256, (3, SIDE, SIDE), np.uint8), torch.tensor([2, 0, 1])
+    features = network.features(torch.tensor(patches)[order], order)
+    slow, _ = network.local(features, torch.full((3, 1, 2), CENTRE), order)
+    fast = network.export().evidence(patches)
+    covariances = np.linalg.inv(fast.precision)
+    np.testing.assert_allclose(slow.covariance[:, 0], covariances[order], rtol=5e-3, atol=1e-3)
+    np.testing.assert_allclose(slow.mean[:, 0] - CENTRE, (covariances @ fast.information[..., None])[order, :, 0], atol=5e-3)

@@ -85,7 +85,9 @@ def align_files(
     return summary
 
 
-def _records(job: Job, fits: Sequence[Fit | None], size: tuple[int, int] | None, model: Model, format: str) -> list[Record]:
+def _records(
+    job: Job, fits: Sequence[Fit | None], size: tuple[int, int] | None, model: Model, format: str
+) -> list[Record]:
     """A listed specimen is never dropped: without a fit, its points are missing."""
     nothing = np.empty((0, 2))
     if job.specimens:

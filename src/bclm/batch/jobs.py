@@ -45,12 +45,12 @@ def fit_specimens(
     model: Model, image: np.ndarray, specimens: Sequence[Record], min_size: float | None
 ) -> list[Fit | None]:
     """For each specimen, the detection at its place. Failing that, a fit from its own box, if it has one."""
-    unclaimed = model.align(image, min_size=min_size) if model.detector else []
+    unclaimed = model.align(image, min_size=min_size) if model.finds_objects else []
     fits: list[Fit | None] = []
     for specimen in specimens:
         place = specimen.bounds if specimen.labelled.sum() > 2 or specimen.box else None
         shares = [overlap(place, fit.box) if place else fit.confidence for fit in unclaimed]
-        box = specimen.box if model.detector else place
+        box = specimen.box if model.finds_objects else place
         if shares and max(shares) > 0:
             fits.append(unclaimed.pop(int(np.argmax(shares))))
         else:

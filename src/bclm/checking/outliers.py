@@ -28,10 +28,19 @@ def outliers(records: Sequence[Record]) -> list[Finding]:
     judged = np.flatnonzero((~np.isnan(shapes[..., 0])).sum(axis=0) >= MIN_SPECIMENS // 2)
     if len(judged) < MIN_POINTS:
         return []
-    # Mistakes widen the prior and so hide each other. The second round learns without the first round's suspects.
-    first = _judge(records, judged, np.ones(len(records), bool), threshold=0.8 * _SUSPECT)
+    # Mistakes widen the prior and so hide each other; one that is made twice even becomes a mode.
+    # So the first round learns only from plain specimens, and the second from all but the first's suspects.
+    first = _judge(records, judged, _plain(shapes[:, judged]), threshold=_SUSPECT)
     suspects = {id(finding.record) for finding in first[: len(records) // 4]}
     return _judge(records, judged, np.array([id(record) not in suspects for record in records]), _SUSPECT)
+
+
+def _plain(shapes: np.ndarray) -> np.ndarray:
+    """The three quarters of the shapes whose farthest point is nearest to its median place."""
+    aligned = procrustes(shapes)
+    distances = np.linalg.norm(aligned - np.nanmedian(aligned, axis=0), axis=-1)
+    farthest = np.nan_to_num(distances / (np.nanmedian(distances, axis=0) + 1e-9)).max(axis=1)
+    return farthest <= np.quantile(farthest, 0.75)
 
 
 def _judge(records: Sequence[Record], judged: np.ndarray, trusted: np.ndarray, threshold: float) -> list[Finding]:
@@ -66,7 +75,8 @@ def _suspects(
         mean, shape = prior.mean[present], points[present]
         misfit, squared = _misfits(shape, mean, precision)
         # A specimen that is unusual all over is judged against its own level.
-        worst, level = int(squared.argmax()), max(1.0, float(np.quantile(squared, 0.3)) / 0.713)
+        worst = int(squared.argmax())
+        level = max(1.0, min(np.quantile(squared, 0.3) / 0.713, (misfit - squared[worst]) / (len(rows) - 6)))
         if squared[worst] < threshold**2:
             return
         if _misfits(shape * (-1, 1), mean, precision)[0] < misfit / 4:

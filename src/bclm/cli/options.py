@@ -17,6 +17,8 @@ MinSize = Annotated[
     float | None,
     typer.Option(help="The smallest object to find, in pixels.", show_default="40, or 1/50 of the longer side"),
 ]
+Scale = Annotated[float | None, typer.Option(help="Units to a pixel, such as 0.25.", show_default="the file's own")]
+Unit = Annotated[str | None, typer.Option(help="The name of the scale's unit, such as mm.")]
 
 
 def print_facts(facts: dict[str, str]) -> None:

@@ -1,5 +1,6 @@
 """The shape prior: x = μ + Λz + ε, with z ~ N(0, I) and ε ~ N(0, Ψ). Equation (1) is the case Ψ = 0."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -79,6 +80,17 @@ def learn_prior(shapes: np.ndarray, max_modes: int, *, residual: bool = True, pr
         basis = basis * np.sqrt(1 + 1 / count)
         blocks = blocks * (count - 1) / (count - 1 - modes) * (1 + (modes + 1) / count)
     return ShapePrior(mean, basis, blocks if residual else np.zeros_like(blocks))
+
+
+def pooled(priors: Sequence[ShapePrior]) -> ShapePrior:
+    """One prior with the mean and the mean covariance of several."""
+    basis = np.concatenate([prior.basis for prior in priors]) / np.sqrt(len(priors))
+    _, spreads, modes = np.linalg.svd(basis, full_matrices=False)
+    return ShapePrior(
+        np.mean([prior.mean for prior in priors], axis=0),
+        (modes * spreads[:, None])[: max(len(prior.basis) for prior in priors)],
+        np.mean([prior.residual for prior in priors], axis=0),
+    )
 
 
 def _modes_by_evidence(variances: np.ndarray, count: int, size: int, max_modes: int) -> int:

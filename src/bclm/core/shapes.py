@@ -13,11 +13,29 @@ _MAX_MODES = 30
 def similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """The (2, 3) similarity that best takes `source` to `target`, over the points that neither lacks."""
     both = ~np.isnan(source[:, 0] + target[:, 0])
+    if not both.any():
+        return np.eye(2, 3)
     first, second = source[both] @ (1, 1j), target[both] @ (1, 1j)
     centred = first - first.mean()
     turn = np.vdot(centred, second) / max(np.vdot(centred, centred).real, 1e-300)
     shift = second.mean() - turn * first.mean()
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+
+
+def turn_by(angle: float) -> np.ndarray:
+    """The (2, 3) matrix of a turn about the origin, clockwise on screen."""
+    return np.array([[np.cos(angle), -np.sin(angle), 0], [np.sin(angle), np.cos(angle), 0]])
+
+
+def mirror_images(shapes: np.ndarray) -> np.ndarray:
+    """Which of (N, I, 2) shapes are plainly mirror images of the majority, as a left wing is among right ones."""
+    reference = shapes[np.isnan(shapes[..., 0]).sum(axis=1).argmin()]
+    for _ in range(2):
+        placed = np.array([[moved(each, similarity(each, reference)) for each in (s, s * (-1, 1))] for s in shapes])
+        plain, flipped = np.nansum((placed - reference) ** 2, axis=(2, 3)).T
+        mirrored = flipped + 1e-9 * np.nanvar(reference) < plain / 4
+        reference = np.nanmedian(placed[np.arange(len(shapes)), (flipped < plain) * 1], axis=0)
+    return plain < flipped / 4 if mirrored.mean() > 0.5 else mirrored
 
 
 def procrustes(shapes: np.ndarray) -> np.ndarray:
@@ -63,6 +81,8 @@ def learn_with_gaps(aligned: np.ndarray) -> ShapePrior:
 
 def fill_gaps(shapes: np.ndarray) -> np.ndarray:
     """(N, I, 2) shapes with each NaN point where the other points and the other shapes expect it."""
+    if not np.isnan(shapes).any():
+        return shapes
     aligned, filled = procrustes(shapes), shapes.copy()
     prior = with_free_pose(learn_with_gaps(aligned))
     for shape, own in zip(filled, aligned, strict=True):

@@ -10,8 +10,10 @@ from bclm.core.ellipses import ellipses
 from bclm.core.energies import Evidence, Responses
 from bclm.core.frames import Box, Region
 from bclm.core.posterior import Posterior
+from bclm.core.shapes import mirror_images
 from bclm.drawing.figures import ACCENT, FITTED, add_ellipses, add_points, render, show
 from bclm.errors import InputError
+from bclm.experts.committee import Committee
 from bclm.experts.learned import LearnedSearch
 from bclm.experts.local import STRIDE
 from bclm.experts.patches import MAP_SIZE, PatchExperts
@@ -33,7 +35,8 @@ def explain(model: Model, image: np.ndarray, box: Box | None = None) -> np.ndarr
     if not fits:
         raise InputError("nothing was found to explain")
     fit, stage = fits[0], model.stages[0]
-    start = Region.of_shape(fit.points, model.upright) if model.recrops else Region.from_box(fit.box)
+    mirrored = bool(model.habits and mirror_images(np.array([model.shapes.mean, fit.points]))[1])
+    start = Region.of_shape(fit.points, model.shapes.mean, mirrored) if model.recrops else Region.from_box(fit.box)
     frame = stage.framing.frame(start)
     crop = cut(image, frame)
     steps = list(stage.steps(crop))
@@ -48,7 +51,7 @@ def explain(model: Model, image: np.ndarray, box: Box | None = None) -> np.ndarr
     landmarks = _FACE_LANDMARKS if model.scheme == FACE else np.unique(np.linspace(0, count - 1, _COLUMNS, dtype=int))
     for row, experts in zip(response_rows, stage.expert_sets, strict=True):
         name = f"Experts on {experts.feature}" if isinstance(experts, PatchExperts) else "Experts"
-        search = experts.look(crop, stage.prior.mean)
+        search = (experts.members[0] if isinstance(experts, Committee) else experts).look(crop, stage.prior.mean)
         if isinstance(search, Responses):
             search = replace(search, weight=1.0)  # so that each ellipse is its response's own spread
         evidence = search.evidence(stage.prior.mean, stage.windows[0])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -21,6 +21,19 @@ from bclm.model.model import Model
 from bclm.progress import tracked
 
 LEVELS = (0.5, 0.9, 0.95)
+_LINES = {
+    "objects": ("objects", "{}"),
+    "missed": ("missed", "{}"),
+    "mean_error": ("mean error, of those found", "{:.3g} {unit}"),
+    "mean_nme": ("mean NME, of those found", "{:.2f}"),
+    "median_nme": ("median NME, of those found", "{:.2f}"),
+    "auc": ("AUC to 8%, missed included", "{:.3f}"),
+    "failure_rate": ("failures at 8%, missed included", "{:.1%}"),
+    "coverage_50": ("in their 50% ellipse", "{:.1%}"),
+    "coverage_90": ("in their 90% ellipse", "{:.1%}"),
+    "coverage_95": ("in their 95% ellipse", "{:.1%}"),
+    "log_likelihood": ("log-likelihood a landmark", "{:.2f}"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +75,7 @@ class Evaluation:
     def errors(self) -> np.ndarray:
         return np.array([case.error for case in self.cases])
 
-    @property
+    @cached_property
     def has_scales(self) -> bool:
         return all(case.record.scale for case in self.cases)
 
@@ -71,10 +84,27 @@ class Evaluation:
         """Of `lengths`: the records' own if each has a scale, or else pixels."""
         return (self.cases[0].record.unit or "units") if self.has_scales else "px"
 
+    def scale_of(self, case: Case) -> float:
+        return (self.has_scales and case.record.scale) or 1.0
+
     def lengths(self) -> list[np.ndarray]:
         """For each object that was found, each landmark's error; NaN where it has no label."""
-        scaled = self.has_scales
-        return [np.hypot(*c.offsets.T) * (scaled and c.record.scale or 1) for c in self.cases if c.fit]
+        return [np.hypot(*case.offsets.T) * self.scale_of(case) for case in self.cases if case.fit]
+
+    def lines(self) -> dict[str, str]:
+        """The summary, for people."""
+        figures = self.summary()
+        return {
+            title: "-" if figures[key] is None else style.format(figures[key], unit=self.unit)
+            for key, (title, style) in _LINES.items()
+        }
+
+    def in_words(self) -> str:
+        figures = self.summary()
+        found = f"{len(self.lengths())} of {len(self.cases)} found"
+        if figures["mean_error"] is None:
+            return found
+        return f"{figures['mean_error']:.3g} {self.unit}, NME {figures['mean_nme']:.2f}; {found}"
 
     def summary(self) -> dict[str, float | None]:
         """Errors and coverage are those of the objects found; the AUC and the failures count the missed too."""

@@ -13,9 +13,12 @@ import numpy as np
 from bclm.core.frames import Framing
 from bclm.core.prior import ShapePrior
 from bclm.core.scheme import Scheme
+from bclm.detection.habits import Habits
 from bclm.detection.learned import LearnedDetector
 from bclm.detection.viola_jones import ViolaJones
 from bclm.errors import InputError
+from bclm.experts.close_up import CloseUpExperts
+from bclm.experts.committee import Committee
 from bclm.experts.learned import LearnedExperts
 from bclm.experts.local import LocalExperts
 from bclm.experts.mirrored import BothWays
@@ -23,9 +26,6 @@ from bclm.experts.network import Network
 from bclm.experts.patches import PatchExperts
 from bclm.files import PathLike, atomic_path
 from bclm.model.calibration import Calibration
-from bclm.detection.habits import Habits
-from bclm.experts.close_up import CloseUpExperts
-from bclm.experts.committee import Committee
 from bclm.model.close_up import CloseUp
 from bclm.model.model import Model
 from bclm.model.stage import Stage

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from bclm.core.frames import Box, Framing, Region, distinct
+from bclm.core.prior import ShapePrior
 from bclm.core.scheme import Scheme
+from bclm.detection.habits import Habits
 from bclm.detection.protocol import Detector, default_min_size
 from bclm.errors import InputError
 from bclm.experts.protocol import ExpertSet
@@ -15,8 +17,6 @@ from bclm.images.arrays import as_image
 from bclm.model.calibration import Calibration
 from bclm.model.close_up import CloseUp
 from bclm.model.completion import complete
-from bclm.core.prior import ShapePrior
-from bclm.detection.habits import Habits
 from bclm.model.fit import Fit
 from bclm.model.stage import Belief, Stage
 

@@ -1,75 +1,107 @@
 """Fitting a model's calibration to its errors on validation photos."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 
 from bclm.core.blocks import block_power, squared_distances
 from bclm.core.ellipses import ANCHOR, ANCHOR_LEVEL, squared_radius
-from bclm.core.scheme import FAILURE
+from bclm.core.scheme import FAILURE, Scheme
+from bclm.faces.scheme import FACE
 from bclm.model.calibration import LANDMARK_CUES, Calibration, Cues, correlation_of
 from bclm.model.model import Model
-from bclm.model.stage import Belief
-from bclm.progress import tracked
+from bclm.training.data.negatives import Place
+from bclm.training.data.trials import Trial
 from bclm.training.logistic import logistic_regression
-from bclm.training.negatives import Place
-from bclm.training.trials import Trial
 
 _TAIL = 5.0  # degrees of freedom of the loss that fits the scales; it keeps lost fits from ruling them
-_CORRELATION_TRIALS = 150
+_CORRELATION_TRIALS, _CORRELATION_CELLS = 150, 3_000_000
+_GROSS = 4.0  # times the median error
 
 
-def calibrate(model: Model, trials: Iterable[Trial], empty: Sequence[Place]) -> Calibration:
+class Observations(NamedTuple):
+    """What a model believed in T trials, and in places without the object. Lengths are in its frames' pixels.
+
+    errors: (T, I, 2), NaN where there is no label. nme: (T,).
+    covariances, landmarks, whole: the trials' cues. absent: the `whole` cues of those places.
+    correlations: the posterior's own in the first few trials, which `has_correlation` marks.
+    """
+
+    errors: np.ndarray
+    nme: np.ndarray
+    visible: np.ndarray
+    typical: np.ndarray
+    photos: np.ndarray
+    has_correlation: np.ndarray
+    covariances: np.ndarray
+    landmarks: np.ndarray
+    whole: np.ndarray
+    correlations: np.ndarray
+    absent: np.ndarray
+
+
+def observe(model: Model, trials: Iterable[Trial], empty: Iterable[Place]) -> Observations:
     """`trials` show the object, and the `empty` places do not."""
-    beliefs, labels, visible, photos = [], [], [], []
-    for sample, in_sight, region in trials:
-        beliefs.append(belief := model.believe(sample.image, region))
-        labels.append(belief.frame.from_image(sample.points))
-        visible.append(in_sight)
-        photos.append(sample.photo)
-    covariances, landmarks, whole = map(np.array, zip(*(Cues.of(b, model.scheme) for b in beliefs), strict=True))
-    absent = np.array([Cues.of(model.believe(*place), model.scheme).whole for place in tracked(empty, "Calibrating")])
-    means = np.array([belief.posterior.mean for belief in beliefs])
-    errors = means - labels
-    good = np.array([model.scheme.error(*pair) <= FAILURE for pair in zip(means, labels, strict=True)])
+    rows, correlations = [], []
+    for sample, visible, region, typical in trials:
+        belief = model.believe(sample.image, region)
+        points, labels = belief.posterior.mean, belief.frame.from_image(sample.labels)
+        if keeps := len(correlations) < max(10, min(_CORRELATION_TRIALS, _CORRELATION_CELLS // labels.size**2)):
+            correlations.append(correlation_of(belief.posterior.joint_covariance())[1])
+        nme, cues = model.scheme.error(points, labels), Cues.of(belief, model.scheme)
+        rows.append((points - labels, nme, visible, typical, sample.photo, keeps, *cues))
+    absent = [Cues.of(model.believe(np.asarray(image), region), model.scheme).whole for image, region in empty]
+    return Observations._make(map(np.array, (*zip(*rows, strict=True), correlations, absent)))
 
-    distances = squared_distances(errors, covariances)
-    scale = _fit_scales(distances, landmarks, len(set(photos)))
+
+def calibrate(folds: Sequence[Observations], scheme: Scheme) -> Calibration:
+    seen = Observations._make(map(np.concatenate, zip(*folds, strict=True)))
+    distances, landmarks = squared_distances(seen.errors, seen.covariances), seen.landmarks
+    scale = _fit_scales(distances, landmarks, seen.typical, len(set(seen.photos)))
     factors = np.exp(scale[:, 0] + (landmarks * scale[:, 1:]).sum(axis=-1))
-    whitened = (block_power(covariances * factors[..., None, None], -0.5) @ errors[..., None]).reshape(len(errors), -1)
-    there = _classify(np.r_[whole, absent], np.arange(len(whole) + len(absent)) < len(whole))
+    whitened = (block_power(seen.covariances * factors[..., None, None], -0.5) @ seen.errors[..., None])[..., 0]
+    # On specimens, an error that is fine for a face in a snapshot is a gross one.
+    limit = FAILURE if scheme == FACE else min(FAILURE, _GROSS * np.median(seen.nme[seen.typical]))
+    cues = np.r_[seen.whole, seen.absent]
     return Calibration(
         scale,
-        _fit_visibility(landmarks, np.array(visible)),
-        np.array([there, _classify(whole, good)]),
-        *_fit_correlation(whitened, beliefs, np.array(photos)),
-        _fit_tail(distances / factors),
+        _fit_visibility(landmarks, seen.visible),
+        np.array([_classify(cues, np.arange(len(cues)) < len(seen.whole)), _classify(seen.whole, seen.nme <= limit)]),
+        *_fit_correlation(whitened.reshape(len(whitened), -1), seen),
+        _fit_tail(_present((distances / factors)[seen.typical])),
     )
 
 
-def _fit_scales(distances: np.ndarray, cues: np.ndarray, photos: int) -> np.ndarray:
+def _present(values: np.ndarray) -> np.ndarray:
+    return values[~np.isnan(values)]
+
+
+def _fit_scales(distances: np.ndarray, cues: np.ndarray, typical: np.ndarray, photos: int) -> np.ndarray:
     """Shared slopes and each landmark's own intercept, by likelihood; then one factor makes 90% hold."""
     count, centre = distances.shape[1], cues.mean(axis=(0, 1))
-    centred = cues - centre
+    centred, shares = cues - centre, ~np.isnan(distances) * np.where(typical, 1, 0.4)[:, None]
+    shares, filled = shares / shares.sum(), np.nan_to_num(distances)
 
     def cost(weights: np.ndarray) -> tuple[float, np.ndarray]:
         own, slopes = weights[1 : 1 + count], weights[1 + count :]
         log_factors = weights[0] + own + centred @ slopes
-        scaled = distances * np.exp(-log_factors) / _TAIL
-        slope = (1 - (_TAIL / 2 + 1) * scaled / (1 + scaled)) / distances.size
+        scaled = filled * np.exp(-log_factors) / _TAIL
+        slope = (1 - (_TAIL / 2 + 1) * scaled / (1 + scaled)) * shares
         # With few photos, the landmarks' intercepts are drawn together.
         ridge = 4 / (photos * count)
-        value = (log_factors + (_TAIL / 2 + 1) * np.log1p(scaled)).mean() + ridge * own @ own / 2
+        value = ((log_factors + (_TAIL / 2 + 1) * np.log1p(scaled)) * shares).sum() + ridge * own @ own / 2
         return value, np.r_[slope.sum(), slope.sum(axis=0) + ridge * own, np.tensordot(slope, centred, 2)]
 
-    start = np.r_[np.log(np.median(distances)), np.zeros(count + LANDMARK_CUES)]
+    start = np.r_[np.log(np.nanmedian(distances)), np.zeros(count + LANDMARK_CUES)]
     # The slopes' bounds keep the order of things: a vaguer posterior or less support never narrows an ellipse.
     bounds = [(None, None)] * (1 + count) + [(-1, 2), (None, 0), (-1, 3), (None, 0)]
     weights = minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds).x
     slopes = weights[1 + count :]
     intercepts = weights[1 : 1 + count] - centre @ slopes
-    intercepts += np.log(np.quantile(distances * np.exp(-intercepts - cues @ slopes), ANCHOR_LEVEL) / ANCHOR)
+    scaled = _present((distances * np.exp(-intercepts - cues @ slopes))[typical])
+    intercepts += np.log(np.quantile(scaled, ANCHOR_LEVEL) / ANCHOR)
     return np.c_[intercepts, np.tile(slopes, (count, 1))]
 
 
@@ -100,21 +132,22 @@ def _classify(cues: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return weights
 
 
-def _fit_correlation(whitened: np.ndarray, beliefs: Sequence[Belief], photos: np.ndarray) -> tuple[np.ndarray, float]:
+def _fit_correlation(whitened: np.ndarray, seen: Observations) -> tuple[np.ndarray, float]:
     """The errors' own correlation, and the share of it that best predicts the errors of other photos."""
     # Each object counts equally, however large its error.
-    whitened = whitened / np.sqrt((whitened**2).mean(axis=1, keepdims=True))
+    whitened = np.nan_to_num(whitened / np.sqrt(np.nanmean(whitened**2, axis=1, keepdims=True)))
 
     def estimate(rows: np.ndarray) -> np.ndarray:
-        return correlation_of(rows.T @ rows / len(rows) + 1e-3 * np.eye(rows.shape[1]))[1]
+        return correlation_of(rows.T @ rows / max(len(rows), 1) + 1e-3 * np.eye(rows.shape[1]))[1]
 
-    folds = np.unique(photos, return_inverse=True)[1] % 3
+    folds = np.unique(seen.photos, return_inverse=True)[1] % 3
     others = [estimate(whitened[folds != fold]) for fold in range(3)]
     shares = np.linspace(0, 0.9, 7)
     cost = np.zeros(len(shares))
-    for errors, belief, fold in list(zip(whitened, beliefs, folds, strict=True))[:_CORRELATION_TRIALS]:
-        own = correlation_of(belief.posterior.joint_covariance())[1] + 1e-6 * np.eye(len(errors))
+    marked = seen.has_correlation
+    for errors, own, fold in zip(whitened[marked], seen.correlations, folds[marked], strict=True):
+        known = np.flatnonzero(errors)
         for index, share in enumerate(shares):
-            blend = own + share * (others[fold] - own)
-            cost[index] += np.linalg.slogdet(blend)[1] + errors @ np.linalg.solve(blend, errors)
+            blend = (own + share * (others[fold] - own))[np.ix_(known, known)] + 1e-6 * np.eye(len(known))
+            cost[index] += np.linalg.slogdet(blend)[1] + errors[known] @ np.linalg.solve(blend, errors[known])
     return estimate(whitened), float(shares[cost.argmin()])

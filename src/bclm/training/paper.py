@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 
-from bclm.core.frames import Framing, Region, overlap
+from bclm.core.frames import Framing, Region, overlap, roll
 from bclm.core.prior import learn_prior
 from bclm.core.scheme import Scheme
 from bclm.detection.viola_jones import ViolaJones
@@ -18,55 +19,66 @@ from bclm.model.calibration import Calibration
 from bclm.model.model import Model
 from bclm.model.stage import Stage
 from bclm.progress import tracked
-from bclm.training.calibrate import calibrate
-from bclm.training.dataset import Dataset, Sample
-from bclm.training.negatives import random_place
+from bclm.training.calibrate import calibrate, observe
+from bclm.training.data.dataset import Dataset, Sample
+from bclm.training.data.negatives import random_place, wrong_pose
+from bclm.training.data.store import Pixels
+from bclm.training.data.trials import Propose, trials
+from bclm.training.data.views import Jitter
+from bclm.training.habits import learn_habits
+from bclm.training.held_out import HeldOut, Trained
 from bclm.training.patch_experts import train_patch_experts
-from bclm.training.trials import Propose, trials
-from bclm.training.views import Jitter
 
 FRAMING = Framing(112, 112, 1.5)
 WINDOWS = tuple(range(21, 4, -2))
 MAX_MODES = 20
 _PATCHES = {"pixels": (9, 1), "gradients": (5, 3)}  # size and spacing
-_MAX_CROPS = 4000  # Their features are held at once.
-_HAND_DRAWN = Jitter(shift=0.04, scale=0.05, angle=0.0)
+_MIN_CROPS, _MAX_CROPS = 600, 4000  # Their features are held at once.
+_LOOSE = Jitter(shift=0.04, scale=0.05, angle=0.06)
 
 
-def train_paper(dataset: Dataset, backgrounds: Sequence[np.ndarray], seed: int = 0) -> Model:
-    """Viola–Jones finds only faces, so a model of another object has no detector and learns from loose boxes."""
-    random = np.random.default_rng(seed)
-    detector = ViolaJones() if dataset.scheme == FACE else None
-    propose = detected_region if detector else _loose_region
-    training, validation = dataset.split()
-    crops, shapes = framed(training, propose, random)
-    prior = learn_prior(shapes, MAX_MODES)
-    chosen = random.permutation(len(crops))[:_MAX_CROPS]
-    experts = tuple(
-        train_patch_experts(feature, crops[chosen], shapes[chosen], *patch, random)
-        for feature, patch in _PATCHES.items()
-    )
-    stage = _tune(Stage(FRAMING, prior, experts, WINDOWS), *framed(validation, propose, random), dataset.scheme)
-    model = Model(dataset.scheme, training.upright, (stage,), Calibration.none(len(prior.mean)), detector)
+def train_paper(dataset: Dataset, backgrounds: Sequence[Pixels], seed: int = 0) -> Trained:
+    """Viola–Jones finds only faces. Another object is sought where it usually lies, or needs a box."""
+    random, is_face = np.random.default_rng(seed), dataset.scheme == FACE
+    propose: Propose = detected_region if is_face else partial(_loose_region, dataset.upright)
+    training, validation = dataset.reduced(400).folds()[0]
+    views = 1 if is_face else -(-_MIN_CROPS // len(training.samples))
+    crops, shapes, labels = framed(training, propose, random, views)
+    experts = tuple(train_patch_experts(feature, crops, labels, *patch, random) for feature, patch in _PATCHES.items())
+    stage = Stage(FRAMING, learn_prior(shapes, MAX_MODES), experts, WINDOWS)
+    crops, _, labels = framed(validation, propose, random, min(views, 4))
+    stage, uncalibrated = _tune(stage, crops[:600], labels[:600], dataset.scheme), Calibration.none(shapes.shape[1])
+    model = Model(dataset.scheme, dataset.shapes, (stage,), uncalibrated, ViolaJones())
+    if not is_face:  # These experts cannot tell a mirrored object from a poor fit, so only known poses are tried.
+        model = replace(model, detector=None, recrops=2, slack=0.5, habits=learn_habits(dataset, unusual=0.0))
     count = min(1500, 40 * len(validation.samples))
     empty = [random_place(backgrounds, random) for _ in range(count // 3)]
-    return replace(model, calibration=calibrate(model, trials(validation, backgrounds, propose, count, random), empty))
+    if not is_face:
+        empty += [wrong_pose(validation, random) for _ in range(count // 3)]
+    seen = observe(model, trials(validation, backgrounds, propose, count, random), tracked(empty, "Calibrating"))
+    return Trained(model, [HeldOut(model, validation)]).calibrated(calibrate([seen], model.scheme))
 
 
-def framed(dataset: Dataset, propose: Propose, random: Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The crops (N, H, W) and shapes (N, I, 2) of the objects that get a region, with their mirror images."""
-    crops, shapes = [], []
-    for sample in tracked(dataset.samples, "Finding boxes"):
-        if region := propose(sample, random):
+def framed(dataset: Dataset, propose: Propose, random: Generator, views: int = 1) -> tuple[np.ndarray, ...]:
+    """The crops (N, H, W) of the objects that get a region, with their mirror images.
+
+    Then their shapes (N, I, 2), and those again with NaN where a point was not labelled.
+    """
+    crops, shapes, labelled, scheme = [], [], [], dataset.scheme
+    for index in tracked(np.tile(random.permutation(len(dataset.samples)), views), "Finding boxes"):
+        sample = dataset.samples[index]
+        if len(crops) < _MAX_CROPS and (region := propose(sample, random)):
             frame = FRAMING.frame(region)
             crops.append(cut(sample.image, frame))
             shapes.append(frame.from_image(sample.points))
-            if dataset.scheme.mirror_pairs:
+            labelled.append(sample.labelled)
+            if scheme.mirror_pairs:
                 crops.append(crops[-1][:, ::-1])
-                shapes.append(dataset.scheme.mirrored(shapes[-1], FRAMING.width))
+                shapes.append(scheme.mirrored(shapes[-1], FRAMING.width))
+                labelled.append(sample.labelled[scheme.mirror_order])
     if len(crops) < 3:
         raise InputError("Viola-Jones finds too few of these faces; add frontal ones, or use --recipe learned")
-    return np.array(crops), np.array(shapes)
+    return np.array(crops), np.array(shapes), np.where(np.array(labelled)[..., None], shapes, np.nan)
 
 
 def detected_region(sample: Sample, _: Generator) -> Region | None:
@@ -76,8 +88,8 @@ def detected_region(sample: Sample, _: Generator) -> Region | None:
     return best if best and overlap(best.box, tight.box) > 0.4 else None
 
 
-def _loose_region(sample: Sample, random: Generator) -> Region:
-    return _HAND_DRAWN.region(sample.points, 0.0, random)
+def _loose_region(upright: np.ndarray, sample: Sample, random: Generator) -> Region:
+    return _LOOSE.region(sample.points, roll(sample.points, upright), random)
 
 
 def _tune(stage: Stage, crops: np.ndarray, shapes: np.ndarray, scheme: Scheme) -> Stage:

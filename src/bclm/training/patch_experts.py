@@ -30,8 +30,10 @@ def train_patch_experts(
         radii = random.uniform(_MISALIGNED, MAP_SIZE / 2, len(sources)) * ~aligned
         angles = random.uniform(0, 2 * np.pi, len(sources))
         centres = shapes[sources, landmark] + (radii * [np.cos(angles), np.sin(angles)]).T
-        patches = _patches(features, sources, centres.round().astype(np.int64) - size // 2 * spacing, size, spacing)
-        weights.append(logistic_regression(patches, aligned, _RIDGE * len(crops), _NEWTON_STEPS))
+        known = ~np.isnan(centres[:, 0])
+        corners = centres[known].round().astype(np.int64) - size // 2 * spacing
+        patches = _patches(features, sources[known], corners, size, spacing)
+        weights.append(logistic_regression(patches, aligned[known], _RIDGE * len(crops), _NEWTON_STEPS))
     table = np.array(weights)
     return PatchExperts(feature, table[:, 1:].reshape(len(table), -1, size, size), table[:, 0], spacing)
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,95 +10,147 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-import cv2
 import numpy as np
 
+from bclm.checking.check import check
+from bclm.checking.finding import Finding
 from bclm.errors import InputError
+from bclm.evaluation.evaluate import Evaluation, evaluate
 from bclm.files import PathLike
 from bclm.formats.annotations import as_records
 from bclm.formats.record import Record
-from bclm.images.crops import to_grey
 from bclm.images.finding import find_images
-from bclm.images.reading import read_image
 from bclm.model.model import Model
-from bclm.progress import tracked
-from bclm.training.dataset import Dataset, load_dataset
-from bclm.training.negatives import painted_out
+from bclm.training.budget import budget_until, now
+from bclm.training.data.backgrounds import made_up_backgrounds, read_backgrounds
+from bclm.training.data.dataset import Dataset
+from bclm.training.data.loading import load_dataset
+from bclm.training.data.store import Pixels
+from bclm.training.data.symmetry import Mirror
+from bclm.training.held_out import Trained
 from bclm.training.paper import train_paper
 
 RECIPES = ("learned", "paper")
-_BACKGROUND_SIDE = 640  # pixels; larger backgrounds are shrunk
+_MAX_LISTED = 10  # findings that are printed; `bclm check` gives them all
+_MAX_JUDGED = 300  # held-out objects
 
 
 def train(
     annotations: PathLike | Sequence[Record],
     recipe: str = "learned",
     *,
-    minutes: float = 20,
+    minutes: float | None = None,
+    report: PathLike | None = None,
+    scale: float | None = None,
+    unit: str | None = None,
+    mirror: Mirror = None,
+    predicted: bool = False,
     backgrounds: Sequence[PathLike] = (),
     refine: Model | None = None,
     checkpoints: PathLike | None = None,
     card: Mapping[str, str] | None = None,
     seed: int = 0,
 ) -> Model:
-    """Train and calibrate a model. Some photos are set aside for the calibration.
+    """Check the labels, then train, calibrate and judge a model.
 
-    minutes: the time that the learned recipe gives its networks.
+    minutes: the time for all of it, in the learned recipe. By default one for every ten objects, from 4 to 20.
+    report: an HTML file for the held-out errors.
+    scale, unit: the units to a pixel in that report, in place of the records' own.
+    mirror: pairs of landmarks, by name or index, that change places in a mirror; [] forbids mirroring.
+    predicted: also learn from predictions that nobody has accepted.
     backgrounds: images, folders or patterns of photos without the object.
-    refine: a model to which the learned recipe adds one more precise stage.
+    refine: a face model, to which the learned recipe adds one more precise stage.
     checkpoints: a folder from which an interrupted run of the same job resumes.
     card: facts to store in the model, such as its data and licence.
     """
-    if recipe not in RECIPES:
-        raise InputError(f"there is no recipe {recipe!r}; choose {' or '.join(RECIPES)}")
-    if recipe == "learned" and not (find_spec("torch") and find_spec("onnx")):
-        raise InputError("the learned recipe needs PyTorch: install bclm's `train` extra, or use --recipe paper")
-    if not 0 < minutes < np.inf:
-        raise InputError(f"minutes must be more than 0, not {minutes}")
-    if refine and recipe != "learned":
-        raise InputError("only the learned recipe can refine a model")
+    start = now()
+    _check_settings(recipe, minutes, refine)
     paths = find_images(backgrounds)
-    dataset = load_dataset(as_records(annotations))
-    if refine and refine.landmark_names != dataset.scheme.names:
-        raise InputError("the model to refine has other landmarks than these annotations")
-    empty = [_read_background(path) for path in tracked(paths, "Reading backgrounds")]
-    empty = empty or [painted_out(sample) for sample in dataset.samples[:: 1 + len(dataset.samples) // 500]]
+    records = [record.scaled(scale, unit) for record in _teaching(annotations, predicted)]
+    suspects = _suspects(records)
+    dataset = load_dataset(records, mirror)
+    judging = 4 + min(len(records), _MAX_JUDGED) * (0.04 + (now() - start) / len(records))
+    empty = read_backgrounds(paths) or made_up_backgrounds(dataset, np.random.default_rng(seed))
 
     if recipe == "paper":
-        model = train_paper(dataset, empty, seed)
+        trained = train_paper(dataset, empty, seed)
     else:
         from bclm.training import learned
 
-        with _job_folder(checkpoints, dataset, empty, seed) as folder:
-            if refine:
-                model = learned.refine(refine, dataset, empty, minutes, folder, seed)
-            else:
-                model = learned.train_learned(dataset, empty, minutes, folder, seed)
-    training, validation = dataset.split()
-    objects = f"{len(training.samples):,} for training, {len(validation.samples):,} for calibration"
-    return replace(model, card={**model.card, "recipe": recipe, "objects": objects, **(card or {})})
+        deadline = start + 60 * (minutes or float(np.clip(len(records) / 10, 4, 20))) - judging
+        with (
+            _job_folder(checkpoints, dataset, empty, seed) as folder,
+            budget_until(deadline, 1 if refine else 1 + len(dataset.folds())) as budget,
+        ):
+            job = learned.Job(empty, budget, folder, seed)
+            trained = learned.refine(refine, dataset, job) if refine else learned.train_learned(dataset, job)
+
+    evaluation = _judge(trained)
+    facts = {"recipe": recipe, "objects": f"{len(dataset.samples):,}", "held-out error": evaluation.in_words()}
+    model = replace(trained.model, card={**trained.model.card, **facts, **(card or {})})
+    if report is not None:
+        from bclm.evaluation.report import write_report
+
+        write_report(report, model, evaluation, suspects, held_out=True)
+    return model
 
 
-def _read_background(path: Path) -> np.ndarray:
-    image = to_grey(read_image(path))
-    if min(image.shape) < 32:
-        raise InputError(f"{path}: a background must be at least 32 pixels each way")
-    scale = _BACKGROUND_SIDE / min(image.shape)
-    return cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA) if scale < 1 else image
+def _check_settings(recipe: str, minutes: float | None, refine: Model | None) -> None:
+    if recipe not in RECIPES:
+        raise InputError(f"there is no recipe {recipe!r}; choose {' or '.join(RECIPES)}")
+    if recipe == "learned" and not (find_spec("torch") and find_spec("onnx")):
+        raise InputError("the learned recipe needs PyTorch: pip install 'bclm[train]', or use --recipe paper")
+    if minutes is not None and not 0 < minutes < np.inf:
+        raise InputError(f"minutes must be more than 0, not {minutes}")
+    if refine and recipe != "learned":
+        raise InputError("only the learned recipe can refine a model")
+
+
+def _teaching(annotations: PathLike | Sequence[Record], predicted: bool) -> list[Record]:
+    labelled = [record for record in as_records(annotations) if record.labelled.any()]
+    records = [record for record in labelled if predicted or record.accepted is not False]
+    if not records:
+        source = annotations if isinstance(annotations, PathLike) else "the list"
+        cause = "only predictions; accept some in `bclm review`, or pass --predicted" if labelled else "no labels"
+        raise InputError(f"{source}: holds {cause}")
+    if left_out := len(labelled) - len(records):
+        print(f"Leaving out {left_out} predictions that nobody has accepted.", file=sys.stderr)
+    return records
+
+
+def _suspects(records: Sequence[Record]) -> list[Finding]:
+    findings = check(records)
+    faults = [finding for finding in findings if finding.is_fault]
+    lines = [str(finding) for finding in (faults or findings)[:_MAX_LISTED]]
+    if more := len(faults or findings) - len(lines):
+        lines.append(f"and {more} more; `bclm check` lists them all")
+    if faults:
+        raise InputError("\n".join(lines))
+    for line in lines:
+        print(f"suspect: {line}", file=sys.stderr)
+    return findings
+
+
+def _judge(trained: Trained) -> Evaluation:
+    cases = []
+    for model, validation in trained.folds:
+        records = [sample.record for sample in validation.samples[: _MAX_JUDGED // len(trained.folds)]]
+        cases += evaluate(model, records, label_boxes=not model.finds_objects).cases
+    return Evaluation(cases)
 
 
 @contextmanager
 def _job_folder(
-    checkpoints: PathLike | None, dataset: Dataset, backgrounds: Sequence[np.ndarray], seed: int
+    checkpoints: PathLike | None, dataset: Dataset, backgrounds: Sequence[Pixels], seed: int
 ) -> Iterator[Path]:
     """A folder named after the data, so that a run never resumes from another job's checkpoints."""
     if checkpoints is None:
         with tempfile.TemporaryDirectory() as scratch:
             yield Path(scratch)
         return
-    digest = hashlib.sha256(str(seed).encode())
-    for array in (*(s.points for s in dataset.samples), *(s.image for s in dataset.samples), *backgrounds):
-        digest.update(array.tobytes())
+    digest = hashlib.sha256(repr((seed, dataset.scheme)).encode())
+    for array in (*(s.labels for s in dataset.samples), *(s.pixels for s in dataset.samples), *backgrounds):
+        digest.update(np.asarray(array).tobytes())
     folder = Path(checkpoints) / digest.hexdigest()[:16]
     yield folder
     shutil.rmtree(folder)

@@ -1,6 +1,5 @@
 """The network under the learned experts, and their fit through the posterior."""
 
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,18 +10,11 @@ from torch.nn import functional
 from bclm.core.frames import Framing
 from bclm.core.prior import ShapePrior
 from bclm.experts.local import CHANNELS, STRIDE
-from bclm.training.layers import Residual, convolution, half_precision, hidden_weights, level
-from bclm.training.twin import Gaussians, LocalExperts, Posterior, spread
+from bclm.training.designs import Architecture
+from bclm.training.networks.layers import Residual, convolution, half_precision, hidden_weights, join, level
+from bclm.training.networks.twin import Gaussians, LocalExperts, Posterior, spread
 
 _SUMMARY = 128  # features that describe the whole crop
-
-
-@dataclass(frozen=True)
-class Architecture:
-    """Channels and residual layers at 1/4, 1/8, 1/16 and 1/32 of the crop's resolution."""
-
-    widths: tuple[int, int, int, int]
-    depths: tuple[int, int, int, int]
 
 
 class Features(nn.Module):
@@ -63,9 +55,9 @@ class Features(nn.Module):
             eighth = self.down[0](quarter)
             sixteenth = self.down[1](eighth)
             deepest = self.down[2](sixteenth)
-            merged = _join(sixteenth, self.up[1](deepest))
-            merged = self.merge(_join(eighth, self.up[0](merged)))
-            features, summary = _join(self.fine(quarter), self.coarse(merged)), self.summarise(deepest)
+            merged = join(sixteenth, self.up[1](deepest))
+            merged = self.merge(join(eighth, self.up[0](merged)))
+            features, summary = join(self.fine(quarter), self.coarse(merged)), self.summarise(deepest)
         return features.permute(0, 2, 3, 1), self.whole(summary.float()) * self.scale + self.start
 
 
@@ -100,7 +92,3 @@ class ExpertNetwork(nn.Module):
         narrow, narrow_support = self.narrow(features, believed)
         fit = self.posterior(whole, wide, narrow)
         return Outputs(fit, whole, wide, narrow, wide_support + narrow_support, outputs[:, -1])
-
-
-def _join(fine: Tensor, coarse: Tensor) -> Tensor:
-    return functional.relu(fine + functional.interpolate(coarse, scale_factor=2.0), inplace=True)

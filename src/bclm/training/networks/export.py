@@ -11,12 +11,12 @@ from bclm.core.frames import Framing
 from bclm.experts.learned import LearnedExperts
 from bclm.experts.local import LocalExperts
 from bclm.experts.network import Network
-from bclm.training import twin
-from bclm.training.expert_network import ExpertNetwork
+from bclm.training.networks import twin
+from bclm.training.networks.expert_network import ExpertNetwork
 
 
-def export_network(module: nn.Module, width: int, height: int, *, any_size: bool = False) -> Network:
-    example = torch.zeros(1, height, width, dtype=torch.uint8)
+def export_network(module: nn.Module, width: int, height: int, *, batch: int = 1, any_size: bool = False) -> Network:
+    example = torch.zeros(batch, height, width, dtype=torch.uint8)
     axes = {"pixels": {1: "height", 2: "width"}} if any_size else None
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(

@@ -1,6 +1,5 @@
 """The optimisation loop: it keeps to a time budget, saves checkpoints, and resumes from them."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,19 +10,18 @@ from numpy.random import Generator
 from torch import Tensor, nn
 
 from bclm.files import atomic_path
-from bclm.progress import progress_bar
-from bclm.training.optimiser import Optimiser
+from bclm.training.budget import now
+from bclm.training.networks.optimiser import Optimiser
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-_SAVE_INTERVAL = 60.0  # seconds
+_SAVE_INTERVAL, _LONGEST_STEP = 30.0, 5.0  # seconds
 
 
 @dataclass(frozen=True)
 class Run:
-    """One network's training. Given more or fewer `minutes` on resuming, it spends the same share of them."""
+    """One network's training. Given more or fewer `seconds` on resuming, it spends the same share of them."""
 
-    title: str
-    minutes: float
+    seconds: float
     checkpoint: Path
     seed: int = 0
 
@@ -39,23 +37,18 @@ def optimise(network: nn.Module, optimiser: Optimiser, loss: Callable[[Generator
     random = np.random.default_rng([run.seed, steps])
     torch.set_flush_denormal(True)  # Tiny gradients would otherwise slow the processor several times over.
     network.train()
-    saved = clock = time.monotonic()
-    recent = None
-    with progress_bar(run.title) as report:
-        while progress < 1:
-            value = loss(random, progress)
-            value.backward()
-            optimiser.step(progress)
-            now = time.monotonic()
-            # A step is capped at 5 s, so that a laptop's sleep does not use up the budget.
-            progress, steps, clock = progress + min(now - clock, 5) / (60 * run.minutes), steps + 1, now
-            recent = value.item() if recent is None else 0.99 * recent + 0.01 * value.item()
-            report(min(progress, 1), f"step {steps}, loss {recent:.3f}")
-            if progress >= 1 or now - saved > _SAVE_INTERVAL:
-                state = {"network": network.state_dict(), "optimiser": optimiser.state()}
-                with atomic_path(run.checkpoint) as scratch:
-                    torch.save(state | {"progress": progress, "steps": steps}, scratch)
-                saved = now
+    saved = clock = now()
+    while progress < 1:
+        loss(random, progress).backward()
+        optimiser.step(progress)
+        earlier, clock = clock, now()
+        # A step is capped, so that a laptop's sleep does not use up the budget.
+        progress, steps = progress + min(clock - earlier, _LONGEST_STEP) / run.seconds, steps + 1
+        if progress >= 1 or clock - saved > _SAVE_INTERVAL:
+            state = {"network": network.state_dict(), "optimiser": optimiser.state()}
+            with atomic_path(run.checkpoint) as scratch:
+                torch.save(state | {"progress": progress, "steps": steps}, scratch)
+            saved = clock
     torch.set_flush_denormal(False)
     network.cpu().eval()
     return steps

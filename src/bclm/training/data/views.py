@@ -9,8 +9,9 @@ from numpy.random import Generator
 
 from bclm.core.frames import Frame, Framing, Region, roll
 from bclm.images.crops import cut
-from bclm.training import damage
-from bclm.training.dataset import Dataset, Sample
+from bclm.training.data import damage
+from bclm.training.data.dataset import Dataset, Sample
+from bclm.training.data.store import Pixels
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class View(NamedTuple):
     crop: np.ndarray
     points: np.ndarray
     visible: np.ndarray
+    labelled: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +58,8 @@ class Views:
     dataset: Dataset
     framing: Framing
     jitter: Jitter
-    textures: Sequence[np.ndarray]
+    textures: Sequence[Pixels]
+    bend_share: float = 0.5
 
     def of(self, sample: Sample, random: Generator, harshness: float = 1.0) -> View:
         """`harshness` scales the chance of each kind of damage."""
@@ -68,7 +71,7 @@ class Views:
             frame = Frame(frame.matrix - np.c_[np.zeros((2, 2)), offset], frame.width, frame.height)
         visible = np.minimum(points, image.shape[::-1] - points).min(axis=1) >= 0
         crop, points = cut(image, frame), frame.from_image(points)
-        if random.random() < 0.5 * harshness:
+        if random.random() < self.bend_share * harshness ** (2 - 2 * self.bend_share):
             crop, points = damage.bend(crop, points, random)
         if random.random() < 0.35 * harshness**0.5:
             crop, mask = damage.cover(crop, self.textures, random)
@@ -78,8 +81,9 @@ class Views:
             crop = damage.degrade(crop, random)
         scheme = self.dataset.scheme
         if scheme.mirror_pairs and random.random() < 0.5:
-            return View(crop[:, ::-1], scheme.mirrored(points, frame.width), visible[scheme.mirror_order])
-        return View(crop, points, visible)
+            order = scheme.mirror_order
+            return View(crop[:, ::-1], scheme.mirrored(points, frame.width), visible[order], sample.labelled[order])
+        return View(crop, points, visible, sample.labelled)
 
     def _frame(self, points: np.ndarray, random: Generator) -> Frame:
         stretch, shear = random.normal(0, 0.045, 2)

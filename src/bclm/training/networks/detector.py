@@ -9,16 +9,20 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from bclm.core.frames import Region
-from bclm.detection.learned import OUTPUTS, PADDING, SIZES, STRIDES
-from bclm.training.dataset import Dataset
-from bclm.training.layers import half_precision, hidden_weights, level
-from bclm.training.loop import DEVICE, Run, as_tensor, optimise
-from bclm.training.mosaics import SIDE, Mosaic, Mosaics
-from bclm.training.negatives import Negatives
-from bclm.training.optimiser import Optimiser
+from bclm.detection.learned import OUTPUTS, PADDING, SIZES, STRIDES, LearnedDetector
+from bclm.training.data.dataset import Dataset
+from bclm.training.data.mosaics import SIDE, Mosaic, Mosaics
+from bclm.training.data.negatives import Negatives
+from bclm.training.data.store import Pixels
+from bclm.training.networks.export import export_network
+from bclm.training.networks.layers import half_precision, hidden_weights, level
+from bclm.training.networks.loop import DEVICE, Run, as_tensor, optimise
+from bclm.training.networks.optimiser import Optimiser
 
 BATCH = 16
 _IGNORED = -1
+_PROPOSAL_THRESHOLD = -1.0  # log-odds
+_MIN_CONFIDENCE = 0.1
 
 
 class DetectorNetwork(nn.Module):
@@ -40,12 +44,10 @@ class DetectorNetwork(nn.Module):
         return self.heads[0](fine.float()), self.heads[1](coarse.float())
 
 
-def train_detector_network(
-    dataset: Dataset, backgrounds: Sequence[np.ndarray], run: Run
-) -> tuple[DetectorNetwork, int]:
-    """The trained network, and the number of steps taken."""
+def train_detector(dataset: Dataset, backgrounds: Sequence[Pixels], run: Run) -> tuple[LearnedDetector, int]:
+    """The detector, and the number of mosaics that it saw."""
     torch.manual_seed(run.seed)
-    negatives = Negatives(backgrounds, dataset.samples, smallest=0.25)  # Pyramid levels are dense with detail.
+    negatives = Negatives(backgrounds, dataset, smallest=0.25)  # Pyramid levels are dense with detail.
     mosaics = Mosaics(dataset.with_mirror_images(), backgrounds, negatives)
     network = DetectorNetwork().to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -53,26 +55,28 @@ def train_detector_network(
         batch = [mosaics.draw(random) for _ in range(BATCH)]
         total = torch.zeros((), device=DEVICE)
         for head, outputs in enumerate(network(as_tensor([mosaic.pixels for mosaic in batch]))):
-            total = total + _head_loss(outputs, as_tensor([_targets(mosaic.objects, head) for mosaic in batch]))
+            total = total + _head_loss(outputs, as_tensor([_targets(mosaic, head) for mosaic in batch]))
             _mine(batch, outputs[:, 0].detach().cpu().numpy(), head, negatives)
         return total
 
     optimiser = Optimiser(network, hidden_weights(network.fine, network.coarse), rate=1e-2, decay=0.02)
-    return network, optimise(network, optimiser, loss, run)
+    steps = optimise(network, optimiser, loss, run)
+    graph = export_network(network, 64, 64, any_size=True)
+    return LearnedDetector(graph, _PROPOSAL_THRESHOLD, _MIN_CONFIDENCE), steps * BATCH
 
 
-def _targets(objects: Sequence[Region], head: int) -> np.ndarray:
+def _targets(mosaic: Mosaic, head: int) -> np.ndarray:
     """What a head should give, (7, cells, cells); the first map is 1, 0 or `_IGNORED`."""
     stride = STRIDES[head]
     targets = np.zeros((OUTPUTS, SIDE // stride, SIDE // stride), np.float32)
     cells = np.arange(SIDE // stride) + 0.5
-    for region in objects:
+    for region in (*mosaic.bystanders, *mosaic.objects):
         octave = np.log2(region.size / SIZES[head])
         x, y = (region.x + 0.5) / stride - cells, (region.y + 0.5) / stride - cells
         distance = np.hypot(x, y[:, None])
         if -0.8 < octave < 1.7:
             targets[0][(distance < max(1.3, 0.4 * region.size / stride)) & (targets[0] == 0)] = _IGNORED
-        if -0.2 < octave < 1.2:
+        if -0.2 < octave < 1.2 and region not in mosaic.bystanders:
             rows, columns = np.nonzero(distance < 0.8)
             shape = np.log(region.width / stride), np.log(region.height / stride)
             targets[:, rows, columns] = np.array([1, 0, 0, *shape, np.cos(region.angle), np.sin(region.angle)])[:, None]

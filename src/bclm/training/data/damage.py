@@ -6,12 +6,14 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from bclm.training.data.store import Pixels
+
 _BUMPS = np.linspace(0.15, 0.85, 4)  # where a bend pushes, along each axis of the crop
 
 
-def random_patch(images: Sequence[np.ndarray], width: int, height: int, random: Generator) -> np.ndarray:
+def random_patch(images: Sequence[Pixels], width: int, height: int, random: Generator) -> np.ndarray:
     """A random part of one of the images, at a random scale."""
-    image = images[int(random.integers(len(images)))]
+    image = np.asarray(images[int(random.integers(len(images)))])
     scale = min(image.shape[1] / width, image.shape[0] / height) * np.exp(random.uniform(-1.6, 0))
     across, down = max(1, int(width * scale)), max(1, int(height * scale))
     left, top = random.integers(image.shape[1] - across + 1), random.integers(image.shape[0] - down + 1)
@@ -19,7 +21,7 @@ def random_patch(images: Sequence[np.ndarray], width: int, height: int, random: 
     return cv2.flip(patch, 1) if random.random() < 0.5 else patch
 
 
-def cover(crop: np.ndarray, textures: Sequence[np.ndarray], random: Generator) -> tuple[np.ndarray, np.ndarray]:
+def cover(crop: np.ndarray, textures: Sequence[Pixels], random: Generator) -> tuple[np.ndarray, np.ndarray]:
     """The crop with a random shape over part of it, and that shape's mask (255 where covered)."""
     height, width = crop.shape
     size = np.array([width, height])

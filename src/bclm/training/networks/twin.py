@@ -50,6 +50,9 @@ class Posterior(nn.Module):
         self.basis = nn.Buffer(torch.tensor(prior.basis.T).float().unflatten(0, (-1, 2)))
         self.residual = nn.Buffer(torch.tensor(prior.residual).float())
 
+    def prior(self) -> ShapePrior:
+        return ShapePrior(self.mean.numpy(), self.basis.flatten(0, 1).T.numpy(), self.residual.numpy())
+
     def forward(self, *expert_sets: Gaussians) -> Gaussians:
         precisions = [inverse(experts.covariance) for experts in expert_sets]
         offsets = [(experts.mean - self.mean)[..., None] for experts in expert_sets]
@@ -83,8 +86,15 @@ class LocalExperts(nn.Module):
         y, x = (STRIDE * axis.flatten() for axis in torch.meshgrid(self.steps, self.steps, indexing="ij"))
         self.powers = nn.Buffer(torch.stack([x, y, x * x, x * y, x * y, y * y], 1))
 
-    def forward(self, features: Tensor, points: Tensor) -> tuple[Gaussians, Tensor]:
-        """The energies and the support, from features (B, H, W, C) around points (B, I, 2)."""
+    def forward(self, features: Tensor, points: Tensor, landmarks: Tensor | None = None) -> tuple[Gaussians, Tensor]:
+        """The energies and the support, from features (B, H, W, C) around points (B, I, 2).
+
+        With `landmarks` (B,), each map has the one point of that landmark.
+        """
+        filters, readout, biases = (
+            part[None] if landmarks is None else part[landmarks, None]
+            for part in (self.filters, self.readout, self.biases)
+        )
         batch, height, width, _ = features.shape
         features, last = features.flatten(1, 2), points.new_tensor([width - 1, height - 1])
         centres = ((points - (STRIDE - 1) / 2) / STRIDE).nan_to_num().clamp(min=0).minimum(last)
@@ -95,10 +105,10 @@ class LocalExperts(nn.Module):
         x, y = (cells * inside).long().unbind(2)
         index = (y[..., None] * width + x[..., None, :]).flatten(2)
 
-        logits = torch.bmm(self.filters.to(features).expand(batch, -1, -1), features.mT)
+        logits = torch.bmm(filters.to(features).expand(batch, -1, -1), features.mT)
         response = (logits.gather(2, index) + (taper_y[..., None] + taper_x[..., None, :]).flatten(2)).softmax(-1)
         pooled = torch.zeros_like(logits).scatter_add_(2, index, response.to(logits)) @ features
-        outputs = torch.einsum("bic,ioc->bio", pooled.float(), self.readout) + self.biases
+        outputs = torch.einsum("bic,bioc->bio", pooled.float(), readout) + biases
         mean, squares = (response @ self.powers).split([2, 4], -1)
         scatter = squares.unflatten(-1, (2, 2)) - mean[..., None] * mean[..., None, :]
         centre = centres.floor() * STRIDE + (STRIDE - 1) / 2 + mean + outputs[..., :2]

@@ -11,32 +11,37 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bclm.core.frames import Framing, Region
+from bclm.core.frames import Frame, Framing, Region
 from bclm.detection.learned import PADDING, SIZES
 from bclm.images.crops import cut
-from bclm.training import damage
-from bclm.training.dataset import Dataset
-from bclm.training.negatives import Negatives
+from bclm.training.data import damage
+from bclm.training.data.dataset import Dataset
+from bclm.training.data.negatives import Negatives
+from bclm.training.data.store import Pixels
 
 SIDE = 128
 
 
 class Mosaic(NamedTuple):
-    """`tiles` hold each background tile: its place in the mosaic, its source image, and its place there."""
+    """`tiles` hold each background tile: its place in the mosaic, its source image, and its place there.
+
+    `bystanders` are objects that a tile happens to show, at any size and angle.
+    """
 
     pixels: np.ndarray
     objects: list[Region]
-    tiles: list[tuple[Region, np.ndarray, Region]]
+    bystanders: list[Region]
+    tiles: list[tuple[Region, Pixels, Region]]
 
 
 @dataclass(frozen=True, eq=False)
 class Mosaics:
     dataset: Dataset
-    backgrounds: Sequence[np.ndarray]
+    backgrounds: Sequence[Pixels]
     negatives: Negatives
 
     def draw(self, random: Generator) -> Mosaic:
-        mosaic = Mosaic(np.empty((SIDE, SIDE), np.uint8), [], [])
+        mosaic = Mosaic(np.empty((SIDE, SIDE), np.uint8), [], [], [])
         self._fill(mosaic, 0, 0, SIDE, SIDE, random)
         pixels = mosaic.pixels
         if random.random() < 0.25:  # the edge of a photo
@@ -61,7 +66,7 @@ class Mosaics:
 
     def _object(self, mosaic: Mosaic, tile: Region, random: Generator) -> np.ndarray:
         index = int(np.searchsorted(self._cumulative_weights, random.random()))
-        image, region = self.dataset.samples[index].image, self._regions[index]
+        sample, region = self.dataset.samples[index], self.dataset.regions[index]
         room = min(tile.width, tile.height)
         size = np.clip(room * np.exp(random.uniform(-0.9, 0.08)), 0.85 * SIZES[0], 2.3 * SIZES[1])
         angle = random.normal(0, 0.2) if random.random() < 0.7 else random.uniform(-1.05, 1.05)
@@ -69,7 +74,12 @@ class Mosaics:
         scale, turn = region.size / size, region.angle - angle
         cos, sin = scale * np.cos(turn), scale * np.sin(turn)
         centre = region.x - cos * x + sin * y, region.y - sin * x - cos * y
-        pixels = _cut_tile(image, tile, Region(*centre, scale * tile.width, scale * tile.height, turn))
+        source = Region(*centre, scale * tile.width, scale * tile.height, turn)
+        pixels = _cut_tile(sample.pixels, tile, source)
+        for points in sample.neighbours:
+            other = Region.around(_tile_frame(tile, source).from_image(points) + tile.box[:2] + 0.5)
+            if abs(other.x - tile.x) < tile.width / 2 and abs(other.y - tile.y) < tile.height / 2:
+                mosaic.bystanders.append(other)
         if random.random() < 0.2:
             covered, mask = damage.cover(pixels, self.backgrounds, random)
             left, top = (
@@ -89,13 +99,13 @@ class Mosaics:
         return _cut_tile(image, tile, region)
 
     @cached_property
-    def _regions(self) -> list[Region]:
-        return [Region.of_shape(sample.points, self.dataset.upright) for sample in self.dataset.samples]
-
-    @cached_property
     def _cumulative_weights(self) -> np.ndarray:
         return self.dataset.sampling_weights().cumsum()[:-1]
 
 
-def _cut_tile(image: np.ndarray, tile: Region, region: Region) -> np.ndarray:
-    return cut(image, Framing(int(tile.width), int(tile.height), 1).frame(region))
+def _cut_tile(image: Pixels, tile: Region, region: Region) -> np.ndarray:
+    return cut(np.asarray(image), _tile_frame(tile, region))
+
+
+def _tile_frame(tile: Region, region: Region) -> Frame:
+    return Framing(int(tile.width), int(tile.height), 1).frame(region)

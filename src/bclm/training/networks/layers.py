@@ -34,5 +34,9 @@ def level(inputs: int, outputs: int, depth: int, size: int = 3, stride: int = 2)
     return nn.Sequential(convolution(inputs, outputs, size, stride), nn.ReLU(inplace=True), *residuals)
 
 
+def join(fine: Tensor, coarse: Tensor) -> Tensor:
+    return functional.relu(fine + functional.interpolate(coarse, scale_factor=2.0), inplace=True)
+
+
 def hidden_weights(*parts: nn.Module) -> list[Tensor]:
     return [layer.weight for part in parts for layer in part.modules() if isinstance(layer, nn.Conv2d | nn.Linear)]

@@ -1,0 +1,1 @@
+"""Labelled objects, and the random crops that are made of them."""
