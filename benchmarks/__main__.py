@@ -4,21 +4,23 @@ import argparse
 import os
 from importlib import import_module
 
-SECTIONS = ("accuracy", "detection", "uncertainty", "ablation", "slices", "poster", "pictures", "speed")
+SECTIONS = ("accuracy", "detection", "uncertainty", "ablation", "slices", "poster", "speed", "video", "pose")
+SECTIONS += ("jobs", "files", "mishaps", "objects", "review", "pictures")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
+    parser.add_argument("sections", nargs="*", metavar="SECTION[.PART]", help=", ".join(SECTIONS))
     sections = parser.parse_args().sections or SECTIONS
-    if unknown := set(sections) - set(SECTIONS):
+    if unknown := {section.partition(".")[0] for section in sections} - set(SECTIONS):
         parser.error(f"no section {', '.join(unknown)}")
     if "BCLM_DATA" not in os.environ:
         parser.error("set BCLM_DATA to the data folder")
     # The libraries read these when they are first imported, and child processes inherit them.
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
     for section in sections:
-        import_module(f"benchmarks.{section}").run()
+        module, _, part = section.partition(".")
+        getattr(import_module(f"benchmarks.{module}"), part or "run")()
 
 
 main()

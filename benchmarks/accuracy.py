@@ -30,7 +30,7 @@ def whole_photos():
         for tool, each in errors.items():
             rows.append([name, tool, percent(np.isfinite(each)), mean_of_found(each), mean_of_found(each[by_dlib])])
         if name == "300w/private":
-            _, boxes = mediapipe_peer.process([face.image for face in some])
+            boxes = [map(mediapipe_peer.box, each) for each in mediapipe_peer.process([f.image for f in some])[1]]
             found = [any(overlap(box, f.box) >= 0.5 for box in each) for f, each in zip(some, boxes, strict=True)]
             rows.append([name, "MediaPipe", percent(found), "", ""])
     table("Detect, then align", ["set", "tool", "found", "NME", "NME on those dlib also finds"], rows)

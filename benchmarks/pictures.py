@@ -6,6 +6,7 @@ import numpy as np
 import bclm
 from bclm.drawing.overlay import save_picture
 from benchmarks.data import PICTURES, model
+from benchmarks.review import screenshot
 
 
 def run():
@@ -17,3 +18,4 @@ def run():
     panels = [bclm.draw(image, model("face").align(image), zoom=2) for image in (portrait, over_mouth, over_eye)]
     save_picture(np.hstack([panel[200:760, 270:800] for panel in panels]), PICTURES / "ellipses.jpg")
     save_picture(bclm.explain(model("paper"), portrait), PICTURES / "explain.jpg")
+    screenshot()

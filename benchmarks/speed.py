@@ -1,6 +1,5 @@
 """CPU time, beside the peers in the same run."""
 
-import subprocess
 import sys
 import tempfile
 import time
@@ -13,6 +12,7 @@ from bclm.core.frames import Framing
 from benchmarks import scenes
 from benchmarks.data import ROOT, faces, model
 from benchmarks.peers import dlib_peer, mediapipe_peer
+from benchmarks.processes import timed
 from benchmarks.report import table
 from benchmarks.variants import paper_with_pixels_only
 
@@ -48,7 +48,7 @@ def from_a_box():
 def whole_photos():
     images = [(face.image,) for face in faces("300w/private")]
     times = fastest({name: (model(name).align, images) for name in ("face", "face-precise")}, 4)
-    times["MediaPipe"] = 1000 * mediapipe_peer.process([image for (image,) in images])[0]
+    times["MediaPipe"] = 1000 * mediapipe_peer.process([image for (image,) in images], passes=3)[0]
     times |= fastest({"dlib": (dlib_peer.shapes, images)}, 2)
     _compare("A photo of `300w/private`, detection included", times, ["MediaPipe", "dlib"])
 
@@ -78,7 +78,7 @@ def whole_process():
 
 
 def _run(*arguments):
-    subprocess.run([sys.executable, *arguments], capture_output=True, check=True)
+    timed(sys.executable, *arguments)
 
 
 def _compare(title, times, peers):

@@ -22,7 +22,9 @@ def random_prior(random, count, modes, residual=True):
 
 def kite(random, zoom=1, spread=20):
     """A grey image of a kite with a spot, and its five landmarks."""
-    points = KITE * random.uniform(0.9, 1.3) + random.normal(0, 2, KITE.shape) + random.uniform(80 - spread, 80 + spread, 2)
+    points = (
+        KITE * random.uniform(0.9, 1.3) + random.normal(0, 2, KITE.shape) + random.uniform(80 - spread, 80 + spread, 2)
+    )
     image = cv2.resize(random.integers(20, 110, (8, 8), np.uint8), (160 * zoom, 160 * zoom))
     points = points * zoom
     fixed = np.rint(points * 16).astype(np.int32)

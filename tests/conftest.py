@@ -1,4 +1,6 @@
 import os
+import shutil
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -6,6 +8,7 @@ import numpy as np
 import pytest
 
 import bclm
+from bclm.cli.main import main
 
 
 @pytest.fixture(scope="session")
@@ -40,6 +43,23 @@ def model(request, load):
 @pytest.fixture(scope="session")
 def fit(face, portrait):
     return face.align(portrait)[0]
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs the command in a folder that holds photo.jpg, and gives its status, output and messages."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(bclm.sample_photo(), "photo.jpg")
+
+    def command(*arguments):
+        monkeypatch.setattr(sys, "argv", ["bclm", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit:
+            main()
+        out, err = capsys.readouterr()
+        status = exit.value.code
+        return (1, out, err + status) if isinstance(status, str) else (status, out, err)
+
+    return command
 
 
 @pytest.fixture(params=range(6))

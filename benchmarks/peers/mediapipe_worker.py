@@ -1,4 +1,4 @@
-"""Runs in MediaPipe's own environment: the CPU time and the faces' bounds for each image of an .npz file."""
+"""Runs in MediaPipe's own environment: the CPU time and the meshes for each image of an .npz file."""
 
 import json
 import sys
@@ -7,17 +7,17 @@ import time
 import numpy as np
 from mediapipe.python.solutions.face_mesh import FaceMesh
 
-images = list(np.load(sys.argv[1]).values())
-with FaceMesh(static_image_mode=True, max_num_faces=100) as mesh:
-    passes = []
-    for _ in range(3):
+path, mode, passes = sys.argv[1:]
+images, seconds = list(np.load(path).values()), []
+# In video it looks for more faces in every frame until it has as many as it may, so one is its fastest setting.
+with FaceMesh(static_image_mode=mode == "photos", max_num_faces=100 if mode == "photos" else 1) as mesh:
+    for _ in range(int(passes)):
         start = time.process_time()  # It counts every thread that MediaPipe starts.
         results = [mesh.process(image) for image in images]
-        passes.append((time.process_time() - start) / len(images))
+        seconds.append((time.process_time() - start) / len(images))
 
-boxes = []
-for image, result in zip(images, results, strict=True):
-    meshes = [np.array([(p.x, p.y) for p in face.landmark]) for face in result.multi_face_landmarks or []]
-    meshes = [points * image.shape[1::-1] for points in meshes]
-    boxes.append([[*points.min(axis=0), *np.ptp(points, axis=0)] for points in meshes])
-print(json.dumps({"seconds": min(passes), "boxes": boxes}))
+meshes = [
+    [[(p.x * width, p.y * height, p.z * width) for p in face.landmark] for face in result.multi_face_landmarks or []]
+    for result, (height, width, _) in zip(results, map(np.shape, images), strict=True)
+]
+print(json.dumps({"seconds": min(seconds), "meshes": meshes}))

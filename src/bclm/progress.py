@@ -12,8 +12,8 @@ _LOG_INTERVAL = 30.0  # seconds between lines when standard error is not a termi
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[float, str], None]]:
-    """Yield a function that reports the share of the work done, and a remark."""
+def progress_bar(title: str) -> Iterator[Callable[[float | None, str], None]]:
+    """Yield a function that reports the share of the work done, if it is known, and a remark."""
     if not sys.stderr.isatty():
         yield _logger(title)
         return
@@ -22,8 +22,8 @@ def progress_bar(title: str) -> Iterator[Callable[[float, str], None]]:
 
     columns = (*Progress.get_default_columns(), TextColumn("{task.fields[remark]}", markup=False))
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(title, total=1.0, remark="")
-        yield lambda share, remark: bar.update(task, completed=share, remark=remark)
+        task = bar.add_task(title, total=None, remark="")
+        yield lambda share, remark: bar.update(task, total=share and 1.0, completed=share, remark=remark)
 
 
 def tracked(items: Collection[Item], title: str) -> Iterator[Item]:
@@ -53,13 +53,13 @@ def ticking(title: str, seconds: float) -> Iterator[None]:
         thread.join()
 
 
-def _logger(title: str) -> Callable[[float, str], None]:
+def _logger(title: str) -> Callable[[float | None, str], None]:
     last = time.monotonic()
 
-    def report(share: float, remark: str) -> None:
+    def report(share: float | None, remark: str) -> None:
         nonlocal last
         if time.monotonic() - last >= _LOG_INTERVAL:
             last = time.monotonic()
-            print(f"{title}: {share:.0%} {remark}".rstrip(), file=sys.stderr, flush=True)
+            print(f"{title}:", *([f"{share:.0%}"] if share else []), remark, file=sys.stderr, flush=True)
 
     return report

@@ -3,9 +3,10 @@
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
+from typing import Any
 
 _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 # glibc would otherwise hand each large array back to the system, and fault it in again for the next image.
@@ -20,19 +21,24 @@ def cores() -> int:
 
 
 @contextmanager
-def process_pool(count: int, threads: int = 1) -> Iterator[Executor]:
-    """Unlike the standard pool, it does not run the user's script again, so that needs no `__main__` guard."""
+def process_pool(
+    count: int, threads: int = 1, setup: Callable[[Any], object] = id, argument: Any = None
+) -> Iterator[Executor]:
+    """Each worker first calls `setup(argument)`.
+
+    Unlike the standard pool, it does not run the user's script again, so that needs no `__main__` guard.
+    """
     import loky
 
     settings = dict.fromkeys(_THREAD_SETTINGS, str(threads)) | _KEEP_MEMORY
-    pool = loky.ProcessPoolExecutor(count, initializer=_follow, initargs=(os.getpid(),), env=settings)
+    pool = loky.ProcessPoolExecutor(count, initializer=_follow, initargs=(os.getpid(), setup, argument), env=settings)
     try:
         yield pool
     finally:
         pool.shutdown(kill_workers=True)
 
 
-def _follow(parent: int) -> None:
+def _follow(parent: int, setup: Callable[[Any], object], argument: Any) -> None:
     """Leave Ctrl-C to the parent, and end when it does, however it ends."""
     import signal
 
@@ -50,3 +56,4 @@ def _follow(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
+    setup(argument)

@@ -31,7 +31,9 @@ def test_each_kind_of_mistake_is_named(kites, tmp_path):
         ({"points": moved}, False, "standard deviations from where"),
         ({"points": kites[1].points}, False, "has the same coordinates as"),
     ]:
-        assert any(fault == is_fault and words in text and "kite0.pts" in text for fault, text in findings(kites, **changes))
+        assert any(
+            fault == is_fault and words in text and "kite0.pts" in text for fault, text in findings(kites, **changes)
+        )
 
 
 def test_swaps_planted_in_real_wings_come_first(data, random):

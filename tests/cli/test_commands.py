@@ -2,7 +2,6 @@ import csv
 import io
 import json
 import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,25 +9,7 @@ import pytest
 from PIL import Image
 
 import bclm
-from bclm.cli.main import main
 from tests.builders import write_kites, write_pts
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Runs the command in a folder that holds photo.jpg, and gives its status, output and messages."""
-    monkeypatch.chdir(tmp_path)
-    shutil.copy(bclm.sample_photo(), "photo.jpg")
-
-    def command(*arguments):
-        monkeypatch.setattr(sys, "argv", ["bclm", *arguments])
-        with pytest.raises(SystemExit) as exit:
-            main()
-        out, err = capsys.readouterr()
-        status = exit.value.code
-        return (1, out, err + status) if isinstance(status, str) else (status, out, err)
-
-    return command
 
 
 def test_align_prints_the_fit_as_csv(run, fit):
@@ -45,7 +26,10 @@ def test_align_writes_coco_with_the_images_that_hold_nothing(run, fit):
     assert run("align", ".", "-o", "out/fits.JSON")[0] == 0
     coco = json.loads(Path("out/fits.JSON").read_text())
     (annotation,) = coco["annotations"]
-    assert [(image["file_name"], image["width"]) for image in coco["images"]] == [("photo.jpg", 512), ("wall.png", 80)]
+    assert [(image["file_name"], image["width"]) for image in coco["images"]] == [
+        ("../photo.jpg", 512),
+        ("../wall.png", 80),
+    ]
     np.testing.assert_allclose(np.reshape(annotation["keypoints"], (68, 3))[:, :2], fit.points, atol=1e-3)
 
 
@@ -71,14 +55,15 @@ def test_drawings_collide_with_nothing(run):
     for name in ("more/photo.jpg", "photo.landmarks.jpg"):
         shutil.copy("photo.jpg", name)
     assert run("align", "photo.jpg", "more", "photo.landmarks.jpg", "--draw", ".")[0] == 0
-    assert len(list(Path().glob("*.landmarks.jpg"))) == 4
+    assert len(list(Path().rglob("*.landmarks.jpg"))) == 4
     assert Path("photo.landmarks.jpg").read_bytes() == Path("photo.jpg").read_bytes()
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("align photo.jpg -o photo.jpg", "photo.jpg: end the name in"),
+        ("align photo.jpg -o photo.jpg", "is one of the inputs"),
+        ("align photo.jpg -o out.doc", "out.doc: end the name in"),
         ("align photo.jpg -o photo.jpg/out.csv", "photo.jpg"),
         ("align photo.jpg -m fac", "fac: no such model"),
         ("align *.png", "holds no images"),

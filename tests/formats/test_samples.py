@@ -67,7 +67,11 @@ def test_files_without_landmarks_give_none(data):
 
 def test_several_animals_in_a_frame_are_several_objects(data):
     records = bclm.read_annotations(data / "formats/deeplabcut/CollectedData_LM.csv")
-    assert [(record.id, len(record.points)) for record in records[:3]] == [("Animal1", 3), ("Animal2", 3), ("single", 2)]
+    assert [(record.id, len(record.points)) for record in records[:3]] == [
+        ("Animal1", 3),
+        ("Animal2", 3),
+        ("single", 2),
+    ]
     assert [sum((~record.labelled).sum() for record in records[n : n + 3]) for n in (0, 3, 6, 9)] == [2, 2, 8, 3]
 
 

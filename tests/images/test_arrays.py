@@ -24,7 +24,6 @@ def test_other_forms_of_an_array_give_the_same_fit(face, portrait, fit, form):
 @pytest.mark.parametrize(
     "image",
     [
-        "photo.jpg",
         None,
         np.zeros((3, 50, 50)),
         np.zeros((0, 5)),

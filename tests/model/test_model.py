@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 import bclm
 from bclm.core.frames import Region
@@ -112,3 +113,22 @@ def test_a_users_expert_is_fused_with_the_others(load, portrait):
     after = paper.with_experts(expert).align(portrait, [before.box])[0]
     assert np.linalg.norm(after.points[8] - frame.to_image(expert.centres)[8]) < 3
     assert np.linalg.norm(after.points[8] - before.points[8]) > 10
+
+
+def test_paths_and_pillow_images_are_images(face, fit):
+    path = bclm.sample_photo()
+    for image in (path, str(path), Image.open(path)):
+        np.testing.assert_array_equal(face.align(image)[0].points, fit.points)
+
+
+def test_looking_again_keeps_the_pins_and_does_not_depend_on_their_order(model, portrait):
+    fit = model.align(portrait)[0]
+    pins = {8: tuple(fit.points[8] + (0, 8)), 0: tuple(fit.points[0] - (5, 0))}
+    first, second = (model.refit(portrait, fit.condition(each)) for each in (pins, dict(reversed(pins.items()))))
+    np.testing.assert_allclose(first.points, second.points, atol=1e-4)
+    assert first.pins == pins and tuple(first.points[8]) == pins[8] and first.points[7, 1] > fit.points[7, 1] + 1
+
+
+def test_a_pins_value_is_the_variance_that_it_removes(fit):
+    after = fit.condition({4: fit.points[4]})
+    assert fit.pin_values()[4] == pytest.approx(np.trace(fit.joint_covariance - after.joint_covariance), rel=1e-4)

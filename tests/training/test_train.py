@@ -119,7 +119,7 @@ def test_an_interrupted_run_resumes_from_its_checkpoint(tmp_path, monkeypatch):
 def test_labels_that_cannot_teach_are_refused(tmp_path):
     kites = bclm.read_annotations(write_kites(tmp_path, 10))
     for records, message in [
-        (kites[:4], "at least 8 labelled photos, but there are 4"),
+        (kites[:4], "at least 5 labelled photos, but there are 4"),
         ([replace(kites[0], points=kites[0].points[:4]), *kites[1:]], r"kite0.pts: 4 landmarks, but the others have 5"),
         ([replace(each, accepted=False) for each in kites], "only predictions"),
     ]:

@@ -5,12 +5,12 @@ import torch
 from bclm.core.energies import Evidence
 from bclm.core.frames import Framing
 from bclm.core.posterior import solve
-from bclm.model.stage import Stage
-from bclm.training.networks import twin
-from bclm.training.networks.expert_network import ExpertNetwork
-from bclm.training.designs import Architecture
-from bclm.training.networks.close_up import CloseUpNetwork
 from bclm.experts.close_up import CENTRE, SIDE
+from bclm.model.stage import Stage
+from bclm.training.designs import Architecture
+from bclm.training.networks import twin
+from bclm.training.networks.close_up import CloseUpNetwork
+from bclm.training.networks.expert_network import ExpertNetwork
 from bclm.training.networks.export import export_experts
 from tests.builders import random_blocks, random_prior
 
@@ -51,4 +51,6 @@ def test_exported_close_up_experts_compute_what_was_trained(random):
     fast = network.export().evidence(patches)
     covariances = np.linalg.inv(fast.precision)
     np.testing.assert_allclose(slow.covariance[:, 0], covariances[order], rtol=5e-3, atol=1e-3)
-    np.testing.assert_allclose(slow.mean[:, 0] - CENTRE, (covariances @ fast.information[..., None])[order, :, 0], atol=5e-3)
+    np.testing.assert_allclose(
+        slow.mean[:, 0] - CENTRE, (covariances @ fast.information[..., None])[order, :, 0], atol=5e-3
+    )

@@ -1,38 +1,61 @@
-"""From input files to an output file and drawings."""
+"""A whole job: from inputs to an output, crops and drawings, with nothing lost on the way."""
 
+import json
 import os
-import sys
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from bclm.batch.jobs import Job, as_record, find_jobs, fit_specimens
-from bclm.drawing.overlay import draw, save_picture
+from bclm.batch.boxes import Boxes
+from bclm.batch.crops import Crops
+from bclm.batch.items import Inputs, Item, chunks
+from bclm.batch.journal import Journal, open_journal
+from bclm.batch.local import Done, run_locally
+from bclm.batch.outputs import Output
+from bclm.batch.work import Outcome, Work
 from bclm.errors import InputError
-from bclm.files import PathLike, atomic_path, refuse_to_replace
-from bclm.formats.annotations import format_of, write_annotations
-from bclm.formats.fit_table import write_fit_table
+from bclm.faces.pose import Camera
+from bclm.files import PathLike, refuse_to_replace
 from bclm.formats.record import Record
 from bclm.images.finding import DRAWING_SUFFIX
-from bclm.images.reading import read_image
-from bclm.model.fit import Fit
+from bclm.model.file import fingerprint
 from bclm.model.model import Model
-from bclm.progress import tracked
+from bclm.progress import progress_bar
 
-# In these, a specimen is known by its place in the list, so an image without a fit still needs an entry.
-_LISTS_OF_SPECIMENS = ("tps", "excel", "deeplabcut")
+_MAX_NAMED = 20
+_DOUBTFUL = 0.5  # confidence
 
 
 @dataclass
 class Summary:
+    """Each image has objects, is `empty` or has `failed`. Only the first few `errors` and `doubts` are spelled out."""
+
     images: int = 0
     objects: int = 0
+    crops: int = 0
     empty: int = 0
-    """Images in which nothing was found."""
+    failed: int = 0
+    doubtful: int = 0
     errors: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+
+    def add(self, item: Item, outcome: Outcome) -> None:
+        confidences = [each for each in outcome.rows[:, 0].tolist() if each == each]
+        self.images, self.objects = self.images + 1, self.objects + len(confidences)
+        self.crops += sum(map(bool, outcome.crops))
+        self.failed, self.empty = (
+            self.failed + bool(outcome.error),
+            self.empty + (not confidences and not outcome.error),
+        )
+        doubts = [f"{item.name}: confidence {each:.2f}" for each in confidences if each < _DOUBTFUL]
+        self.doubtful += len(doubts)
+        self.doubts += doubts[: _MAX_NAMED - len(self.doubts)]
+        if outcome.error and len(self.errors) < _MAX_NAMED:
+            self.errors.append(outcome.error)
 
 
 def align_files(
@@ -42,94 +65,113 @@ def align_files(
     *,
     format: str | None = None,
     drawings: PathLike | None = None,
+    crops: Crops | None = None,
+    boxes: PathLike | None = None,
     min_size: float | None = None,
+    scale: float | None = None,
+    unit: str | None = None,
+    camera: Camera | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    overwrite: bool = False,
 ) -> Summary:
-    """Align images, folders, patterns, or the specimens of annotation files.
+    """Align images, folders, patterns, archives, lists of paths, or the specimens of annotation files.
 
-    The fits go to `output`, in any annotation format ("-" prints CSV), and a picture of each image to `drawings`.
-    An image that cannot be read is listed in the summary and stops nothing. If none can, nothing is written.
+    output: a .csv, .jsonl or .parquet table, a file in any annotation format, or "-" to print CSV.
+    drawings: a folder for a picture of each image.
+    boxes: a file of another detector's boxes, in place of our own detection.
+    scale, unit: the units to a pixel, for the output.
+    workers: processes; by default one for each core. ray: a Ray cluster's address, or "local".
+
+    An image that cannot be read is counted in the summary and stops nothing. If none can, nothing is written.
+    If the job is stopped, the same call resumes it.
     """
     sources = [Path(source) for source in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
-    format = "csv" if output in (None, "-") else format_of(output or "", format)
-    if output is not None and not Path(output).is_dir():
-        refuse_to_replace(output, sources)
-    jobs, summary = find_jobs(sources), Summary()
-    images = [job.image for job in jobs if job.image]
-    name_drawing = None if drawings is None else _drawing_names(Path(drawings), images)
+    _check(model, sources, output, crops, boxes, min_size, workers)
+    Record(None, np.empty((0, 2))).scaled(scale)
+    listed = Inputs(sources, [Path(crops.folder)] if crops else [])
+    if not (boxes or listed.has_specimens):
+        model.check_search(min_size)
+    target, given = Output.of(output, format, listed.has_specimens, scale, unit), Boxes(Path(boxes)) if boxes else None
+    spared = frozenset(source.resolve() for source in sources if source.name.lower().endswith(DRAWING_SUFFIX))
+    folder = None if drawings is None else Path(drawings)
+    work = Work(model, Path.cwd(), min_size, camera or Camera(), crops, folder, spared, overwrite)
+    summary, total = Summary(), listed.count()
 
-    def records() -> Iterator[Record]:
-        for job in tracked(jobs, "Aligning"):
-            try:
-                path = job.specimens[0].existing_image() if job.specimens else Path(job.image or "")
-                image = read_image(path)
-            except InputError as error:
-                summary.errors.append(str(error))
-                yield from _records(job, [], None, model, format)
-                continue
-            fits = (
-                [*fit_specimens(model, image, job.specimens, min_size)]
-                if job.specimens
-                else [*model.align(image, min_size=min_size)]
-            )
-            found = [fit for fit in fits if fit]
-            summary.images += 1
-            summary.objects += len(found)
-            summary.empty += not found
-            if name_drawing:
-                save_picture(draw(image, found), name_drawing(path))
-            yield from _records(job, fits, (image.shape[1], image.shape[0]), model, format)
-        if not summary.images:
-            raise InputError("\n".join(summary.errors))
+    def run(left: Iterator[list[Item]]) -> Iterator[Done]:
+        if ray is None:
+            return run_locally(work, left, workers)
+        from bclm.batch.cluster import run_on_ray
 
-    _write(output, records(), format, len(model.landmark_names))
+        return run_on_ray(work, left, ray, workers)
+
+    with ExitStack() as stack:
+        path = target.beside("job")
+        journal = (
+            stack.enter_context(open_journal(path, _settings(work), len(work.columns), overwrite)) if path else None
+        )
+        if not journal or journal.is_empty:
+            target.refuse_unrelated(listed, overwrite)
+        add, report = stack.enter_context(target.writer(work)), stack.enter_context(progress_bar("Aligning"))
+        done = stack.enter_context(closing(_resumed(journal, chunks(given.given_to(listed) if given else listed), run)))
+        for chunk, outcomes in done:
+            for item, outcome in zip(chunk, outcomes, strict=True):
+                add(item, outcome)
+                summary.add(item, outcome)
+            report(total and summary.images / total, f"{summary.images:,} images")
+        if summary.images == summary.failed:
+            if journal:
+                journal.forget()
+            raise InputError("\n".join(summary.errors) or "there are no images to align")
+    if given and (complaint := given.complaint()):
+        summary.errors.append(complaint)
     return summary
 
 
-def _records(
-    job: Job, fits: Sequence[Fit | None], size: tuple[int, int] | None, model: Model, format: str
-) -> list[Record]:
-    """A listed specimen is never dropped: without a fit, its points are missing."""
-    nothing = np.empty((0, 2))
-    if job.specimens:
-        pairs = zip(fits or [None] * len(job.specimens), job.specimens, strict=True)
-        return [as_record(fit, specimen, model) for fit, specimen in pairs]
-    if not fits and format not in _LISTS_OF_SPECIMENS:
-        return [Record(job.image, nothing, size=size)] if size else []
-    name = job.image.stem if job.image and format in _LISTS_OF_SPECIMENS else None
-    ids = [str(n) if name is None else f"{name}_{n}" if n else name for n in range(max(len(fits), 1))]
-    return [
-        as_record(fit, Record(job.image, nothing, id=identifier, size=size), model)
-        for fit, identifier in zip(fits or [None], ids, strict=True)
-    ]
+def _resumed(
+    journal: Journal | None, left: Iterator[list[Item]], run: Callable[[Iterator[list[Item]]], Iterator[Done]]
+) -> Generator[Done, None, None]:
+    for chunk in left:
+        if journal and (outcomes := journal.recall(chunk)):
+            yield chunk, outcomes
+            continue
+        for done in run(chain([chunk], left)):
+            if journal:
+                journal.record(*done)
+            yield done
 
 
-def _write(output: PathLike | None, records: Iterator[Record], format: str, count: int) -> None:
-    if output is None:
-        deque(records, maxlen=0)
-    elif output == "-":
-        write_fit_table(sys.stdout, records, count)
-    elif format == "csv" and Path(output).suffix.lower() == ".csv":
-        with (
-            atomic_path(output) as scratch,
-            scratch.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file,
-        ):
-            write_fit_table(file, records, count)
-    else:
-        write_annotations(output, records, format)
+def _check(
+    model: Model,
+    sources: list[Path],
+    output: PathLike | None,
+    crops: Crops | None,
+    boxes: PathLike | None,
+    min_size: float | None,
+    workers: int | None,
+) -> None:
+    if output is not None and not Path(output).is_dir():
+        refuse_to_replace(output, [*sources, *([boxes] if boxes else [])])
+    if crops:
+        refuse_to_replace(crops.folder, sources)
+        crops.cropping.check_landmarks(len(model.landmark_names))
+    if min_size is not None:
+        model.check_search(min_size)
+    if workers is not None and workers < 1:
+        raise InputError(f"there must be at least one worker, not {workers}")
 
 
-def _drawing_names(folder: Path, inputs: list[Path]) -> Callable[[Path], Path]:
-    """Names that differ from each other and from every input, even where letter case does not count."""
-    folder = folder.resolve()
-    taken = {str(path.resolve()).casefold() for path in inputs if path.name.casefold().endswith(DRAWING_SUFFIX)}
-    repeats: dict[str, int] = {}
-
-    def name(path: Path) -> Path:
-        while True:
-            count = repeats[path.stem.casefold()] = repeats.get(path.stem.casefold(), 0) + 1
-            target = folder / f"{path.stem}{f'-{count}' if count > 1 else ''}{DRAWING_SUFFIX}"
-            if str(target).casefold() not in taken:
-                taken.add(str(target).casefold())
-                return target
-
-    return name
+def _settings(work: Work) -> str:
+    """All that decides a row. Later releases must spell it the same way, or jobs would not resume across them."""
+    settings = [fingerprint(work.model), work.min_size, work.camera.focal_length, work.camera.eye_distance]
+    folders = [None if each is None else str(each) for each in (work.drawings, work.crops and work.crops.folder)]
+    if crops := work.crops:
+        template, size, weighted = (
+            np.asarray(crops.cropping.template).tolist(),
+            crops.cropping.shape,
+            crops.cropping.weighted,
+        )
+        settings += [template, size, weighted, crops.format, crops.min_confidence, crops.min_size, crops.max_angle]  # type: ignore[list-item]
+    return json.dumps(
+        [*[float(each) if isinstance(each, int) else each for each in settings], *folders, len(work.columns)]
+    )

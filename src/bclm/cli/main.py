@@ -6,13 +6,12 @@ import sys
 
 import typer
 
-from bclm.cli import align, check, convert, demo, evaluate, explain, info, train
+from bclm.cli import align, check, convert, demo, evaluate, explain, info, review, track, train
 from bclm.errors import InputError
 
 app = typer.Typer(
     help="Find the landmarks of faces and other objects, each with an error ellipse.",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -24,6 +23,8 @@ for command in (
     evaluate.evaluate,
     explain.explain,
     info.info,
+    review.review,
+    track.track,
     train.train,
 ):
     app.command()(command)

@@ -19,6 +19,9 @@ MinSize = Annotated[
 ]
 Scale = Annotated[float | None, typer.Option(help="Units to a pixel, such as 0.25.", show_default="the file's own")]
 Unit = Annotated[str | None, typer.Option(help="The name of the scale's unit, such as mm.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace outputs that hold something else.")]
+FocalLength = Annotated[float | None, typer.Option(help="In pixels, for head pose.", show_default="500 at 640 x 480")]
+EyeDistance = Annotated[float, typer.Option(help="Between the eyes' centres, in mm, for the head's place.")]
 
 
 def print_facts(facts: dict[str, str]) -> None:

@@ -16,6 +16,7 @@ from bclm.core.blocks import (
     inverse,
     store,
     times,
+    transformed,
     transposed,
 )
 from bclm.core.compiled import compiled
@@ -47,9 +48,9 @@ class Posterior:
 
     def joint_covariance(self) -> np.ndarray:
         """GΛSΛᵀGᵀ + GΨ, (2I, 2I)."""
-        root = _whiten(self.factor, self.prior.basis) @ block_diagonal(self.gain).T
-        residual = block_diagonal(self.gain @ self.prior.residual)
-        return root.T @ root + (residual + residual.T) / 2
+        root = _whiten(self.factor, self.prior.basis)
+        residual = self.gain @ self.prior.residual
+        return transformed(root.T @ root, self.gain) + block_diagonal((residual + residual.swapaxes(1, 2)) / 2)
 
     def log_evidence(self) -> float:
         """log p(c), over the directions in which the evidence has any precision."""

@@ -10,15 +10,16 @@ from bclm.core.prior import ShapePrior, learn_prior
 _MAX_MODES = 30
 
 
-def similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+def similarity(source: np.ndarray, target: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """The (2, 3) similarity that best takes `source` to `target`, over the points that neither lacks."""
     both = ~np.isnan(source[:, 0] + target[:, 0])
     if not both.any():
         return np.eye(2, 3)
     first, second = source[both] @ (1, 1j), target[both] @ (1, 1j)
-    centred = first - first.mean()
-    turn = np.vdot(centred, second) / max(np.vdot(centred, centred).real, 1e-300)
-    shift = second.mean() - turn * first.mean()
+    shares = np.full(len(first), 1 / len(first)) if weights is None else weights[both] / weights[both].sum()
+    centred = first - shares @ first
+    turn = np.vdot(shares * centred, second) / max(np.vdot(shares * centred, centred).real, 1e-300)
+    shift = shares @ (second - turn * first)
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
 
 

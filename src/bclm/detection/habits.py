@@ -44,7 +44,7 @@ class Habits:
 
     def propose(self, detector: Detector | None, image: np.ndarray, min_size: float | None) -> list[Region]:
         height, width = image.shape[:2]
-        longer, regions = max(height, width), []
+        longer, regions = max(height, width), list[Region]()
         if detector:
             regions += self._detect(detector, image, min_size or max(self.smallest * longer, 12))
         if self.place:

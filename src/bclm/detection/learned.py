@@ -21,7 +21,7 @@ OUTPUTS = 7
 """For each cell: the log-odds; the centre (2) in cells; the log width and height in cells; the angle's cos and sin."""
 PADDING = 128
 """The grey that lies beyond the image."""
-_SMALLEST = 18  # `min_size` is scaled to this, which leaves room for objects somewhat below it
+SMALLEST = 18  # `min_size` is scaled to this, which leaves room for objects somewhat below it
 _SAME_OBJECT = 0.35  # intersection over union
 
 
@@ -38,7 +38,7 @@ class LearnedDetector:
 
     def scored(self, image: np.ndarray, min_size: float) -> list[tuple[float, Region]]:
         """Proposals with their log-odds, the best first."""
-        level, across, down = _first_level(image, min_size / _SMALLEST)
+        level, across, down = _first_level(image, min_size / SMALLEST)
         found = self._search(level, across, down, heads=(0, 1))
         # An object may overflow the image, so the last level is smaller than the coarse head's reach.
         while min(level.shape) > 1.5 * SIZES[1]:

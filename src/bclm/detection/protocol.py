@@ -18,7 +18,6 @@ class Detector(Protocol):
         ...
 
 
-def default_min_size(image: np.ndarray) -> float:
+def default_min_size(image_size: tuple[int, ...]) -> float:
     """40 pixels or 1/50 of the longer side; less in a thumbnail, whose face may be smaller than that."""
-    height, width = image.shape[:2]
-    return min(max(40, max(height, width) / 50), max(min(height, width) / 2.5, 12))
+    return min(max(40, max(image_size) / 50), max(min(image_size) / 2.5, 12))

@@ -9,7 +9,7 @@ from PIL import Image
 
 from bclm.errors import InputError
 from bclm.files import PathLike, atomic_path
-from bclm.images.arrays import as_image
+from bclm.images.inputs import ImageLike, as_image
 from bclm.model.fit import Fit
 
 SEEN, HIDDEN = (60, 255, 120), (255, 90, 60)
@@ -18,7 +18,7 @@ _MAX_SIDE = 2000  # while the picture stays within this many.
 _FRACTION_BITS = 4  # OpenCV draws between pixels in fixed point.
 
 
-def draw(image: np.ndarray, fits: Sequence[Fit], level: float = 0.9, *, zoom: float | None = None) -> np.ndarray:
+def draw(image: ImageLike, fits: Sequence[Fit], level: float = 0.9, *, zoom: float | None = None) -> np.ndarray:
     """An RGB copy of the image with each landmark and its error ellipse: green if seen, red if hidden.
 
     By default an image whose objects are small is enlarged, so that the ellipses can be read.
@@ -50,6 +50,9 @@ def draw(image: np.ndarray, fits: Sequence[Fit], level: float = 0.9, *, zoom: fl
                 _FRACTION_BITS,
             )
             cv2.circle(picture, at, int(1.5 * stroke * unit), colour, -1, cv2.LINE_AA, _FRACTION_BITS)
+        if fit.track_id is not None:
+            corner = np.rint(fit.points.min(axis=0) * zoom - (0, 8 * stroke)).astype(int).tolist()
+            cv2.putText(picture, str(fit.track_id), corner, cv2.FONT_HERSHEY_SIMPLEX, stroke / 2, SEEN, int(stroke))
     return picture
 
 

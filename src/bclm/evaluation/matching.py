@@ -9,7 +9,7 @@ from bclm.core.blocks import diagonal_blocks
 from bclm.core.frames import Region, overlap
 from bclm.core.scheme import Scheme
 from bclm.errors import InputError
-from bclm.faces.scheme import FACE, SMALLER_SCHEMES
+from bclm.faces.scheme import FACE, SMALLER_SCHEMES, predictors
 from bclm.formats.record import Record
 from bclm.model.fit import Fit
 
@@ -36,7 +36,7 @@ class Target:
             target = cls(record.points, scheme, None)
         elif scheme == FACE and count in SMALLER_SCHEMES:
             sources = SMALLER_SCHEMES[count]
-            weights = np.array([np.isin(range(len(FACE.names)), points) / len(points) for points in sources.values()])
+            weights = predictors(sources)
             target = cls(record.points[list(sources)], Scheme(tuple(map(str, sources)), unit=(0, 1)), weights)
         else:
             raise InputError(f"{record.origin}: {count} landmarks, but the model has {len(scheme.names)}")

@@ -3,9 +3,12 @@
 Left and right are the person's own, so the right eye is on the left of an ordinary photo.
 """
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 
 from bclm.core.scheme import Scheme
+from bclm.faces.openings import openings
 
 REGIONS = {
     "jaw": range(17),
@@ -38,8 +41,11 @@ SMALLER_SCHEMES = {
 """BioID's and LFW's, by size: for each label that is scored, the points of the 68 whose mean predicts it."""
 
 
+def predictors(sources: Mapping[int, Sequence[int]]) -> np.ndarray:
+    """The (L, 68) weights that give a smaller scheme's points."""
+    return np.array([np.isin(range(len(_NAMES)), points) / len(points) for points in sources.values()])
+
+
 def eye_aspect_ratios(points: np.ndarray) -> np.ndarray:
     """Each eye's mean gap between its lids over its width, (2,): about 0.3 open, and below 0.1 shut."""
-    eyes = points[np.array(EYES)]
-    lengths = np.linalg.norm(eyes[:, [1, 2, 0]] - eyes[:, [5, 4, 3]], axis=-1)
-    return (lengths[:, 0] + lengths[:, 1]) / (2 * lengths[:, 2])
+    return openings(points)[0][:2]

@@ -2,7 +2,9 @@
 
 import csv
 import os
-from collections.abc import Callable, Iterable, Sequence
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -42,13 +44,24 @@ _IN_FOLDERS = ("labelme", "pts", "yolo")
 SUFFIXES = frozenset({*_FORMATS, ".txt", ".xlsm"})
 
 
+class NoLabels(InputError):
+    """A folder holds no labels of its own."""
+
+
 def read_annotations(path: PathLike) -> list[Record]:
     """The labelled objects of a file in any of our formats, or of a folder of `.pts`, YOLO or LabelMe files."""
     path = Path(path)
+    with naming_faults(path):
+        return _read_folder(path) if path.is_dir() else _read_file(path)
+
+
+@contextmanager
+def naming_faults(path: Path) -> Iterator[None]:
+    """Turn whatever a malformed file provokes into an error that names it."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     try:
-        return _read_folder(path) if path.is_dir() else _read_file(path)
+        yield
     except InputError:
         raise
     except KeyError as error:
@@ -63,6 +76,9 @@ def read_annotations(path: PathLike) -> list[Record]:
         SyntaxError,
         csv.Error,
         BadZipFile,
+        EOFError,
+        NotImplementedError,
+        zlib.error,
     ) as error:
         raise InputError(f"{path}: an entry is not of the form that this format needs ({error})") from None
 
@@ -72,11 +88,13 @@ def write_annotations(path: PathLike, records: Iterable[Record], format: str | N
     WRITERS[format_of(path, format)](Path(path), list(records))
 
 
-def format_of(path: PathLike, format: str | None = None) -> str:
-    """The format in which `path` would be written."""
+def format_of(path: PathLike, format: str | None = None, others: Sequence[str] = ()) -> str:
+    """The format in which `path` would be written. `others` are more suffixes for the error to offer."""
     usual = _FORMATS.get(Path(path).suffix.lower(), ())
     if format is None and not usual:
-        raise InputError(f"{path}: end the name in one of {', '.join(_FORMATS)}; or name a folder and a --format")
+        raise InputError(
+            f"{path}: end the name in one of {', '.join([*_FORMATS, *others])}; or name a folder and a --format"
+        )
     format = usual[0] if format is None else format.lower()
     if format not in WRITERS:
         raise InputError(f"there is no format {format!r}; choose one of {', '.join(WRITERS)}")
@@ -93,7 +111,7 @@ def as_records(annotations: PathLike | Sequence[Record]) -> Sequence[Record]:
 def _read_folder(folder: Path) -> list[Record]:
     records = pts.read(folder) or (yolo.read if yolo.settings_in(folder) else labelme.read)(folder)
     if not records:
-        raise InputError(f"{folder}: holds no .pts, YOLO or LabelMe labels; for another format, name the file")
+        raise NoLabels(f"{folder}: holds no .pts, YOLO or LabelMe labels; for another format, name the file")
     return records
 
 

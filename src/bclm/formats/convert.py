@@ -83,6 +83,8 @@ def _differences(old: Record, new: Record) -> Iterator[str]:
         yield "curves"
     if old.scale is not None and not (new.scale is not None and np.isclose(old.scale, new.scale)):
         yield "scales"
-    for name, words in (("id", "ids"), ("unit", "units"), ("accepted", "which objects were accepted")):
+    if old.accepted is False and new.accepted is not False:
+        yield "which objects are only predicted"
+    for name, words in (("id", "ids"), ("unit", "units")):
         if getattr(old, name) not in (None, getattr(new, name)):
             yield words

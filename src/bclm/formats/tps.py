@@ -1,8 +1,9 @@
 """TPS files, from tpsDig and its kin. Their y points up: it is the image's height less ours."""
 
 import re
+import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,8 @@ from bclm.formats.shared.text import Numbers, decimal, fields_of, read_text, wri
 STARTS_SPECIMEN = re.compile(r"^\W*lm3?\s*=", re.IGNORECASE | re.MULTILINE)
 _KEY = re.compile(r"([a-z]\w*)\s*=\s*(.*)", re.IGNORECASE)
 _MISSING = -1.0
+# TPS has no key for this. The checksum shows whether a person has since moved the points in another program.
+_PREDICTED = re.compile(r" ?\[predicted(?:, confidence ([\d.]+))?, checksum (\w+)\]")
 _FREE_KEYS = ("COMMENT", "VARIABLES")
 
 
@@ -74,6 +77,10 @@ def _record(specimen: _Specimen, finder: ImageFinder) -> Record:
     # Without an image these need not be pixels, and aligned coordinates are often negative.
     points[(points[:, :2] < 0).any(axis=1) if image else (points[:, :2] == _MISSING).all(axis=1)] = np.nan
     extra: dict[str, object] = {key: value for key, value in keys.items() if key != "CURVES"}
+    accepted = None
+    if mark := _PREDICTED.search(keys.get("COMMENT", "")):
+        accepted, extra["COMMENT"] = mark[2] != _checksum(points), keys["COMMENT"].replace(mark[0], "")
+        extra = {key: value for key, value in (extra | {"score": mark[1] and float(mark[1])}).items() if value}
     if points.shape[1] == 3:
         extra["z"] = np.concatenate([array[:, 2:] for array in arrays]).ravel().tolist()
     factor = Numbers()(scale, f"{origin}, SCALE")
@@ -83,10 +90,16 @@ def _record(specimen: _Specimen, finder: ImageFinder) -> Record:
         id=identifier,
         scale=None if np.isnan(factor) else factor,
         curves=tuple(curve[:, :2] for curve in curves),
+        accepted=accepted,
         extra=extra,
         space="y-up" if image else "image",
         origin=origin,
     ).placed()
+
+
+def _checksum(points: np.ndarray) -> str:
+    """Of the points to the five decimals that tpsDig keeps."""
+    return f"{zlib.crc32(np.rint(np.nan_to_num(points[:, :2], nan=_MISSING) * 1e5).astype('<i8').tobytes()):08x}"
 
 
 def write(path: Path, records: Sequence[Record]) -> None:
@@ -95,6 +108,10 @@ def write(path: Path, records: Sequence[Record]) -> None:
 
 def _lines(record: Record, folder: Path) -> list[str]:
     record = record.in_space("y-up") if record.image else record
+    if record.image:  # A negative coordinate would mean missing, so a point beyond the edge is put on it.
+        record = replace(record, points=record.points.clip(0))
+    if record.accepted is False:
+        record = replace(record, points=record.points.round(5))
     table = np.concatenate([record.points, *record.curves])
     if len(record.extra.get("z", ())) == len(table) > 0:
         table = np.c_[table, record.extra["z"]]
@@ -105,5 +122,8 @@ def _lines(record: Record, folder: Path) -> list[str]:
     for curve in record.curves:
         lines += [f"POINTS={len(curve)}", *(next(rows) for _ in curve)]
     keys = {"IMAGE": image_name(record, folder), "ID": record.id, **{key: record.extra.get(key) for key in _FREE_KEYS}}
+    if record.accepted is False:
+        score = f", confidence {record.extra['score']:.2f}" if isinstance(record.extra.get("score"), float) else ""
+        keys["COMMENT"] = f"{keys['COMMENT'] or ''} [predicted{score}, checksum {_checksum(record.points)}]".strip()
     keys["SCALE"] = None if record.scale is None else decimal(record.scale)
     return lines + [f"{key}={' '.join(str(value).splitlines())}" for key, value in keys.items() if value]

@@ -6,10 +6,8 @@ import numpy as np
 from bclm.errors import InputError
 
 
-def as_image(image: np.ndarray) -> np.ndarray:
+def from_array(image: np.ndarray) -> np.ndarray:
     """uint8 (H, W) or (H, W, 3). An array that is so already is returned as it is."""
-    if not isinstance(image, np.ndarray):
-        raise InputError(f"expected an image array, not {type(image).__name__}; pass bclm.read_image(path)")
     if image.ndim == 3 and image.shape[2] == 1:
         image = image[..., 0]
     if not (image.ndim == 2 or (image.ndim == 3 and image.shape[2] in (3, 4))) or image.size == 0:

@@ -28,8 +28,8 @@ def cut(image: np.ndarray, frame: Frame) -> np.ndarray:
     """
     (a, b, x), (c, d, y) = frame.matrix.tolist()
     shrink = math.sqrt(abs(a * d - b * c))
-    left, right = _span(x, a * frame.width, b * frame.height, shrink, image.shape[1])
-    top, bottom = _span(y, c * frame.width, d * frame.height, shrink, image.shape[0])
+    left, right = span(x, a * frame.width, b * frame.height, shrink, image.shape[1])
+    top, bottom = span(y, c * frame.width, d * frame.height, shrink, image.shape[0])
     step = max(1, int(shrink / _MAX_AVERAGED * 2))
     part = image[top:bottom, left:right]
     if step > 1 and min(part.shape[:2]) >= step:
@@ -47,7 +47,7 @@ def cut(image: np.ndarray, frame: Frame) -> np.ndarray:
     return cv2.warpAffine(part, matrix, (frame.width, frame.height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
-def _span(origin: float, first: float, second: float, shrink: float, limit: int) -> tuple[int, int]:
+def span(origin: float, first: float, second: float, shrink: float, limit: int) -> tuple[int, int]:
     """The pixels, at least one, that a parallelogram covers along one axis of the image."""
     spare = 2 * shrink + 2
     start = min(max(int(origin + min(first, 0) + min(second, 0) - spare), 0), limit - 1)

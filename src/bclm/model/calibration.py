@@ -8,12 +8,12 @@ import numpy as np
 
 from bclm.core.blocks import (
     block,
-    block_diagonal,
-    block_power,
+    block_roots,
     determinant,
     diagonal_blocks,
     store,
     times,
+    transformed,
     transposed,
 )
 from bclm.core.compiled import compiled
@@ -81,29 +81,28 @@ class Calibration:
         zeros = np.zeros((count, 1 + LANDMARK_CUES))
         return cls(zeros, zeros, np.zeros((2, OBJECT_CUES)), np.eye(2 * count), 0.0, 1e6)
 
-    def report(self, belief: Belief, scheme: Scheme, box: Box) -> Fit:
+    def report(self, belief: Belief, scheme: Scheme, box: Box, image_size: tuple[int, int], mirrored: bool) -> Fit:
         posterior, matrix = belief.posterior, belief.frame.matrix
         cues = Cues.of(belief, scheme)
         points, covariances, factors, visibility, confidence = _report(
             posterior.mean, *cues, self.scale, self.visibility, self.confidence, matrix
         )
         joint = partial(self._joint_covariance, belief, factors)
-        return Fit(points, covariances, visibility, confidence, box, self.degrees_of_freedom, joint)
+        return Fit(
+            points, covariances, visibility, confidence, box, self.degrees_of_freedom, joint, image_size, mirrored
+        )
 
     def _joint_covariance(self, belief: Belief, factors: np.ndarray) -> np.ndarray:
         """Both correlations have identity blocks on the diagonal, so the blend keeps every marginal."""
         roots, own = correlation_of(belief.posterior.joint_covariance())
         blend = own + self.correlation_share * (self.correlation - own)
-        to_image = block_diagonal(belief.frame.matrix[:, :2] @ roots * np.sqrt(factors)[:, None, None])
-        joint = to_image @ blend @ to_image.T
-        return (joint + joint.T) / 2
+        return transformed(blend, belief.frame.matrix[:, :2] @ roots * np.sqrt(factors)[:, None, None])
 
 
 def correlation_of(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The symmetric roots of the diagonal blocks, (I, 2, 2), and the covariance with those divided out."""
-    blocks = diagonal_blocks(covariance)
-    whiten = block_diagonal(block_power(blocks, -0.5))
-    return block_power(blocks, 0.5), whiten @ covariance @ whiten
+    roots, inverses = block_roots(diagonal_blocks(covariance))
+    return roots, transformed(covariance, inverses)
 
 
 @compiled

@@ -30,17 +30,18 @@ class CloseUp:
     def refine(self, image: np.ndarray, belief: Belief, region: Region) -> Belief:
         refined = belief
         for _ in range(_LOOKS):  # Each look's evidence replaces the last's.
-            refined = self.fused(belief, self.evidence(image, refined, region))
+            refined = self.fused(belief, self.evidence(image, belief, refined.points, region))
         return refined
 
-    def evidence(self, image: np.ndarray, belief: Belief, region: Region) -> Evidence:
-        """From patches around the believed points, in the belief's frame."""
+    def evidence(self, image: np.ndarray, belief: Belief, points: np.ndarray, region: Region) -> Evidence:
+        """From patches around these points of the image, in the belief's frame."""
         frame = self.framing.frame(region)
-        patches = np.empty((len(belief.posterior.mean), SIDE, SIDE), np.uint8)
-        for patch, point in zip(patches, belief.points, strict=True):
+        patches = np.empty((len(points), SIDE, SIDE), np.uint8)
+        for patch, point in zip(patches, points, strict=True):
             patch[:] = cut(image, patch_frame(frame.matrix[:, :2], point))
         evidence = Evidence.mean([member.evidence(patches) for member in self.members])
-        return evidence.moved(np.linalg.solve(belief.frame.matrix[:, :2], frame.matrix[:, :2]), belief.posterior.mean)
+        linear = np.linalg.solve(belief.frame.matrix[:, :2], frame.matrix[:, :2])
+        return evidence.moved(linear, belief.frame.from_image(points))
 
     def fused(self, belief: Belief, evidence: Evidence) -> Belief:
         earlier = belief.posterior

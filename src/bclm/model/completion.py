@@ -29,13 +29,13 @@ def complete(points: np.ndarray, shapes: ShapePrior, scheme: Scheme, may_be_mirr
     def placed(prior: ShapePrior) -> ShapePrior:
         return with_free_pose(prior.moved(similarity(prior.mean, points)))
 
-    prior = placed(shapes)
+    prior, mirrored = placed(shapes), False
     if may_be_mirrored:
         other, labels = placed(shapes.moved(np.diag([-1.0, 1, 0])[:2])), observed(points, 1e6 / np.nanvar(points))
         if solve(other, labels).log_evidence() > solve(prior, labels).log_evidence() + _MIRROR_MARGIN:
-            prior = other
+            prior, mirrored = other, True
     box, joint = Region.around(points).box, prior.covariance
     open_fit = Fit(prior.mean, diagonal_blocks(joint), labelled * 1.0, 0.0, box, _DEGREES_OF_FREEDOM, joint.copy)
     fit = open_fit.condition({int(index): tuple(points[index]) for index in np.flatnonzero(labelled)})
     good = [scheme.error(fit.points, shape) <= FAILURE for shape in fit.sample(200, seed=0)]
-    return replace(fit, confidence=float(np.mean(good)), box=Region.around(fit.points).box)
+    return replace(fit, confidence=float(np.mean(good)), box=Region.around(fit.points).box, mirrored=mirrored)

@@ -1,10 +1,11 @@
 """The model file: a zip of a JSON manifest, NumPy arrays and ONNX graphs. Loading it runs no code."""
 
+import hashlib
 import io
 import json
 import zipfile
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -79,6 +80,23 @@ def save(model: Model, path: PathLike) -> None:
         for name, content in {"manifest.json": json.dumps(manifest, indent=1).encode(), **members}.items():
             # A bare ZipInfo has a fixed date, so equal models give equal files.
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+
+
+def fingerprint(model: Model) -> str:
+    """Equal for models that give equal fits. A user's own expert counts by its class's name."""
+    digest = hashlib.sha256()
+
+    def add(value: Any) -> None:
+        if type(value) in _KINDS or isinstance(value, tuple):
+            for part in value if isinstance(value, tuple) else [getattr(value, each.name) for each in fields(value)]:
+                add(part)
+        elif isinstance(value, bytes | np.ndarray):
+            digest.update(value if isinstance(value, bytes) else value.tobytes())
+        else:
+            digest.update(json.dumps(value, default=lambda other: type(other).__name__).encode())
+
+    add(replace(model, card={}))
+    return digest.hexdigest()
 
 
 def _read(archive: zipfile.ZipFile, path: Path) -> Model:

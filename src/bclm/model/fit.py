@@ -2,17 +2,22 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from bclm.core.ellipses import Ellipses, ellipses
 from bclm.core.energies import Evidence
-from bclm.core.frames import Box
+from bclm.core.frames import Box, Region
 from bclm.core.posterior import solve
 from bclm.core.prior import ShapePrior
 from bclm.errors import InputError
+from bclm.faces.openings import Openings, openings
+from bclm.faces.pose import Camera, HeadPose, head_pose
+from bclm.faces.scheme import FACE
+from bclm.images.inputs import ImageLike, as_image
+from bclm.model.cropping import Crop, Cropping
 
 _PIN_PRECISION = 1e9  # over the mean variance of the fit
 
@@ -31,6 +36,9 @@ class Fit:
     visibility: (I,), the probability that each landmark is in plain sight.
     confidence: the probability that the object is there and that the fit is good.
     box: the (x, y, width, height) that was given or detected.
+    image_size: the (width, height) of its image.
+    mirrored: whether the object is the mirror image of the model's usual one, as a left wing is of a right one.
+    track_id: its lasting number, if it comes from a `Tracker`.
     pins: the points set by `condition`.
     """
 
@@ -41,6 +49,9 @@ class Fit:
     box: Box
     degrees_of_freedom: float = field(repr=False)
     _joint: Callable[[], np.ndarray] = field(repr=False)
+    image_size: tuple[int, int] | None = field(default=None, repr=False)
+    mirrored: bool = field(default=False, repr=False)
+    track_id: int | None = None
     pins: Mapping[int, tuple[float, float]] = field(default_factory=dict)
     _unpinned: "Fit | None" = field(default=None, repr=False)
 
@@ -81,6 +92,12 @@ class Fit:
             _unpinned=start,
         )
 
+    def pin_values(self) -> np.ndarray:
+        """For each landmark, how much pinning it would take off the sum of all variances, (I,) in pixels²."""
+        columns = self.joint_covariance.reshape(-1, len(self.points), 2)
+        squares = columns.transpose(1, 2, 0) @ columns.transpose(1, 0, 2)
+        return (squares * np.linalg.inv(self.covariances + 1e-9 * np.eye(2))).sum(axis=(1, 2))
+
     def distance(self, first: int, second: int) -> Estimate:
         """The distance between two landmarks, in pixels."""
         offset = self._offset(first, second)
@@ -98,12 +115,67 @@ class Fit:
         by_second = np.degrees([-by, bx]) / (bx**2 + by**2)
         return self._estimate(abs(turn), [first, vertex, second], [by_first, -by_first - by_second, by_second])
 
+    def head_pose(self, camera: Camera | None = None) -> tuple[HeadPose, HeadPose]:
+        """A face's pose, and its standard errors."""
+        values, slopes = head_pose(self._face_points, self.known_image_size, camera or Camera())
+        return HeadPose(*values.tolist()), HeadPose(*self.standard_errors(slopes).tolist())
+
+    def openings(self) -> tuple[Openings, Openings]:
+        """How far a face's eyes and mouth are open, and the standard errors of that."""
+        values, slopes = openings(self._face_points)
+        return Openings(*values.tolist()), Openings(*self.standard_errors(slopes).tolist())
+
+    def standard_errors(self, slopes: np.ndarray) -> np.ndarray:
+        """Of N quantities, from their slopes (N, 2I) by x₀, y₀, x₁, y₁…"""
+        return np.sqrt(np.maximum((slopes @ self.joint_covariance * slopes).sum(axis=1), 0))
+
+    def crop(
+        self,
+        image: ImageLike,
+        template: str | np.ndarray = "arcface",
+        size: int | tuple[int, int] | None = None,
+        *,
+        weighted: bool = False,
+    ) -> Crop:
+        """The object cut from its image, and the transform that does it. `bclm.Cropping` explains the settings."""
+        cropping = Cropping(template, size, weighted)
+        return cropping.cut(as_image(image), cropping.frame(self))
+
+    def scaled(self, scale: float, shift: np.ndarray, image_size: tuple[int, int]) -> "Fit":
+        """The same fit in a copy of its image, where each point p lies at `scale` p + `shift`."""
+        (x, y), (width, height) = np.multiply(self.box[:2], scale) + shift, np.multiply(self.box[2:], scale)
+        return replace(
+            self,
+            points=self.points * scale + shift,
+            covariances=self.covariances * scale**2,
+            box=(float(x), float(y), float(width), float(height)),
+            _joint=partial(_widened, self._joint, np.full(len(self.points), scale**2)),
+            image_size=image_size,
+        )
+
+    def steadied(self, points: np.ndarray, factors: np.ndarray, track_id: int) -> "Fit":
+        """With the points that other frames suggest, and each landmark's covariance times its factor."""
+        covariances, joint = self.covariances * factors[:, None, None], partial(_widened, self._joint, factors)
+        box = Region.around(points).box
+        return replace(self, points=points, covariances=covariances, box=box, _joint=joint, track_id=track_id)
+
+    @property
+    def known_image_size(self) -> tuple[int, int]:
+        if self.image_size is None:
+            raise InputError("head pose needs a fit that comes from an image")
+        return self.image_size
+
+    @property
+    def _face_points(self) -> np.ndarray:
+        if len(self.points) != len(FACE.names):
+            raise InputError(f"this is for faces of {len(FACE.names)} landmarks, but the fit has {len(self.points)}")
+        return self.points
+
     def _estimate(self, value: float, landmarks: list[int], slopes: list[np.ndarray]) -> Estimate:
         """Propagate the joint covariance through a quantity's slope at each of its landmarks."""
         gradient = np.zeros_like(self.points)
         np.add.at(gradient, landmarks, slopes)
-        variance = gradient.ravel() @ self.joint_covariance @ gradient.ravel()
-        return Estimate(float(value), float(np.sqrt(max(variance, 0))))
+        return Estimate(float(value), float(self.standard_errors(gradient.reshape(1, -1))[0]))
 
     def _offset(self, start: int, end: int) -> np.ndarray:
         return self.points[self._index(end)] - self.points[self._index(start)]
@@ -116,6 +188,11 @@ class Fit:
     @cached_property
     def _as_prior(self) -> ShapePrior:
         return ShapePrior.from_covariance(self.points, self.joint_covariance)
+
+
+def _widened(joint: Callable[[], np.ndarray], factors: np.ndarray) -> np.ndarray:
+    spreads = np.repeat(np.sqrt(factors), 2)
+    return joint() * np.outer(spreads, spreads)
 
 
 def _position(index: int, point: tuple[float, float]) -> tuple[float, float]:

@@ -1,7 +1,7 @@
 """A model: a detector, a list of stages, and the calibration of what they believe."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,11 +9,12 @@ import numpy as np
 from bclm.core.frames import Box, Framing, Region, distinct
 from bclm.core.prior import ShapePrior
 from bclm.core.scheme import Scheme
+from bclm.core.shapes import similarity
 from bclm.detection.habits import Habits
 from bclm.detection.protocol import Detector, default_min_size
 from bclm.errors import InputError
 from bclm.experts.protocol import ExpertSet
-from bclm.images.arrays import as_image
+from bclm.images.inputs import ImageLike, as_image
 from bclm.model.calibration import Calibration
 from bclm.model.close_up import CloseUp
 from bclm.model.completion import complete
@@ -22,7 +23,7 @@ from bclm.model.stage import Belief, Stage
 
 MIN_SIZE = 8
 MAX_COORDINATE = 1e6
-_SAME_OBJECT = 0.45  # intersection over union of two fits
+SAME_OBJECT = 0.45  # intersection over union of two fits
 _MIN_CONFIDENCE = 0.1  # for a model without a detector
 _ABSENT = -4.0  # log-odds below which a second look is not worth its time
 # How far a region may be from the fit's own before the crop is cut again: in sizes, log scale and radians.
@@ -72,9 +73,9 @@ class Model:
         return self.scheme.mirror_pairs
 
     def align(
-        self, image: np.ndarray, boxes: Iterable[Box] | None = None, *, min_size: float | None = None
+        self, image: ImageLike, boxes: Iterable[Box] | None = None, *, min_size: float | None = None
     ) -> list[Fit]:
-        """Fit each object in a grey or RGB image, the largest first; or one for each of `boxes`, in order.
+        """Fit each object in an image, the largest first; or one for each of `boxes`, in order.
 
         Boxes are (x, y, width, height). Without them, objects are sought from `min_size` pixels across:
         by default 40, or 1/50 of the image's longer side if that is more. A model of your own object
@@ -82,19 +83,19 @@ class Model:
         """
         image = as_image(image)
         if boxes is not None:
-            return [self._fit_box(image, box) for box in map(_checked_box, boxes)]
-        if not self.finds_objects:
-            raise InputError("this model has no detector; pass boxes, or train with --recipe learned")
-        if min_size is not None and not MIN_SIZE <= min_size <= MAX_COORDINATE:
-            raise InputError(f"min_size is in pixels, and at least {MIN_SIZE}, not {min_size}")
-        floor = self.detector.min_confidence if self.detector else _MIN_CONFIDENCE
-        fits = [fit for fit in self._best_first(image, self.propose(image, min_size)) if fit.confidence >= floor]
-        if self.habits and self.habits.place:
-            return fits[:1]
-        if len(fits) > 1:
-            fits = [fits[n] for n in distinct([Region.around(fit.points).box for fit in fits], _SAME_OBJECT)]
-            fits.sort(key=lambda fit: -fit.box[2] * fit.box[3])
-        return fits
+            return [self._fit_box(image, box) for box in map(checked_box, boxes)]
+        self.check_search(min_size)
+        return sorted(self.objects_at(image, self.propose(image, min_size)), key=lambda fit: -fit.box[2] * fit.box[3])
+
+    def refit(self, image: ImageLike, fit: Fit) -> Fit:
+        """Let the experts look again around a fit that `condition` has moved. Its pins stay."""
+        image, region = as_image(image), self.region_for(fit.points, fit.mirrored)
+        beliefs = [stage.fit_around(image, region, fit.points) for stage in self.stages]
+        belief = beliefs[-1]._replace(presence=sum(each.presence for each in beliefs))
+        if self.close_up:
+            belief = self.close_up.fused(belief, self.close_up.evidence(image, belief, fit.points, region))
+        size = (image.shape[1], image.shape[0])
+        return self.calibration.report(belief, self.scheme, fit.box, size, fit.mirrored).condition(fit.pins)
 
     def complete(self, points: np.ndarray) -> Fit:
         """A fit from (I, 2) points with NaN where missing, by the shape prior alone. The given points are its pins."""
@@ -102,13 +103,29 @@ class Model:
 
     @property
     def finds_objects(self) -> bool:
-        return bool(self.detector or (self.habits and self.habits.place))
+        return bool(self.detector) or self.finds_one
+
+    @property
+    def finds_one(self) -> bool:
+        """Whether each training image held one object, so that no more are sought."""
+        return bool(self.habits and self.habits.place)
+
+    @property
+    def min_confidence(self) -> float:
+        """Below this, a fit that nobody asked for by its box is dropped."""
+        return self.detector.min_confidence if self.detector else _MIN_CONFIDENCE
+
+    def check_search(self, min_size: float | None) -> None:
+        if not self.finds_objects:
+            raise InputError("this model has no detector; pass boxes, or train with --recipe learned")
+        if min_size is not None and not MIN_SIZE <= min_size <= MAX_COORDINATE:
+            raise InputError(f"min_size is in pixels, and at least {MIN_SIZE}, not {min_size}")
 
     def propose(self, image: np.ndarray, min_size: float | None = None) -> list[Region]:
         """The regions of a uint8 image from which fits start."""
         if self.habits:
             return self.habits.propose(self.detector, image, min_size)
-        return self.detector.detect(image, min_size or default_min_size(image)) if self.detector else []
+        return self.detector.detect(image, min_size or default_min_size(image.shape[:2])) if self.detector else []
 
     def with_experts(self, *expert_sets: ExpertSet) -> "Model":
         """A model whose last stage also hears these expert sets."""
@@ -132,22 +149,47 @@ class Model:
         return belief
 
     def region_of(self, belief: Belief) -> Region:
-        return Region.of_shape(belief.points, self.shapes.mean, self.habits is not None and belief.frame.mirrored)
+        return Region.of_shape(belief.points, self.shapes.mean, self._is_mirrored(belief))
+
+    def region_for(self, points: np.ndarray, mirrored: bool) -> Region:
+        """Where a fit should start, if the object is expected at these points."""
+        if self.recrops:
+            return Region.of_shape(points, self.shapes.mean, mirrored)
+        # The stage knows only its detector's boxes, so this is the box that puts its mean shape there.
+        framing, matrix = self.stages[0].framing, similarity(self.stages[0].prior.mean, points)
+        x, y = matrix @ ((framing.width - 1) / 2, (framing.height - 1) / 2, 1)
+        scale, angle = math.hypot(*matrix[:, 0]) / framing.margin, math.atan2(matrix[1, 0], matrix[0, 0])
+        return Region(x, y, scale * framing.width, scale * framing.height, angle)
+
+    def fit_region(self, image: np.ndarray, region: Region, box: Box | None = None) -> Fit:
+        belief = self.believe(image, region)
+        if box is None:  # With habits, the region may be turned any way, and then its own box would mislead.
+            box = Region.around(belief.points).box if self.habits else region.box
+        size = (image.shape[1], image.shape[0])
+        return self.calibration.report(belief, self.scheme, box, size, self._is_mirrored(belief))
+
+    def objects_at(self, image: np.ndarray, regions: Iterable[Region]) -> list[Fit]:
+        """The distinct, credible fits that start from these regions of a uint8 image."""
+        fits = [self.fit_region(image, region) for region in regions]
+        return self.distinct([fit for fit in fits if fit.confidence >= self.min_confidence])
+
+    def distinct(self, fits: Sequence[Fit]) -> list[Fit]:
+        """The best fit of each object, the best first."""
+        if len(fits) < 2:
+            return list(fits)
+        fits = sorted(fits, key=self._merit, reverse=True)[: 1 if self.finds_one else None]
+        return [fits[n] for n in distinct([Region.around(fit.points).box for fit in fits], SAME_OBJECT)]
+
+    def _merit(self, fit: Fit) -> float:
+        return fit.confidence * (self.habits.weight(self.region_for(fit.points, fit.mirrored)) if self.habits else 1)
+
+    def _is_mirrored(self, belief: Belief) -> bool:
+        return self.habits is not None and belief.frame.mirrored
 
     def _fit_box(self, image: np.ndarray, box: Box) -> Fit:
         if self.habits:
-            return replace(self._best_first(image, self.habits.in_box(box))[0], box=box)
-        return self.calibration.report(self.believe(image, Region.from_box(box)), self.scheme, box)
-
-    def _best_first(self, image: np.ndarray, regions: Iterable[Region]) -> list[Fit]:
-        ranked = []
-        for region in regions:
-            belief, weight, box = self.believe(image, region), 1.0, region.box
-            if self.habits:  # The region may be turned any way, and then its own box would mislead.
-                weight, box = self.habits.weight(self.region_of(belief)), Region.around(belief.points).box
-            fit = self.calibration.report(belief, self.scheme, box)
-            ranked.append((weight * fit.confidence, fit))
-        return [fit for _, fit in sorted(ranked, key=lambda pair: -pair[0])]
+            return max((self.fit_region(image, region, box) for region in self.habits.in_box(box)), key=self._merit)
+        return self.fit_region(image, Region.from_box(box), box)
 
 
 def _agree(given: Region, own: Region, framing: Framing, slack: float) -> bool:
@@ -158,7 +200,7 @@ def _agree(given: Region, own: Region, framing: Framing, slack: float) -> bool:
     )
 
 
-def _checked_box(box: Box) -> Box:
+def checked_box(box: Box) -> Box:
     try:
         x, y, width, height = map(float, box)
     except (TypeError, ValueError):

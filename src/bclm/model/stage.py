@@ -47,6 +47,14 @@ class Stage:
         *_, posterior = self.steps(cut(image, frame))
         return Belief(posterior, frame, posterior.evidence.presence)
 
+    def fit_around(self, image: np.ndarray, region: Region, points: np.ndarray) -> Belief:
+        """With the last window on these points of the image, which come from knowledge that the experts lack."""
+        frame = self.framing.frame(region)
+        crop, points = cut(image, frame), frame.from_image(points)
+        first, *others = [experts.look(crop, points).evidence(points, self.windows[-1]) for experts in self.expert_sets]
+        posterior = solve(self.prior, sum(others, first))
+        return Belief(posterior, frame, posterior.evidence.presence)
+
     def steps(self, crop: np.ndarray) -> Iterator[Posterior]:
         """The posterior after each window. Each window's evidence replaces the last's."""
         points = self.prior.mean  # ν = 0

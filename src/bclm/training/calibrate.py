@@ -44,7 +44,7 @@ class Observations(NamedTuple):
 
 def observe(model: Model, trials: Iterable[Trial], empty: Iterable[Place]) -> Observations:
     """`trials` show the object, and the `empty` places do not."""
-    rows, correlations = [], []
+    rows, correlations = [], list[np.ndarray]()
     for sample, visible, region, typical in trials:
         belief = model.believe(sample.image, region)
         points, labels = belief.posterior.mean, belief.frame.from_image(sample.labels)

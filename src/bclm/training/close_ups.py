@@ -40,12 +40,12 @@ def close_up_weights(folds: Sequence[HeldOut]) -> dict[str, float]:
     for model, sample, belief in _first_fits(folds):
         assert model.close_up
         image, region = sample.image, model.region_of(belief)
-        nearer = model.close_up.fused(belief, model.close_up.evidence(image, belief, region))
-        cases.append((sample.labels, belief, model.close_up.evidence(image, nearer, region)))
+        nearer = model.close_up.fused(belief, model.close_up.evidence(image, belief, belief.points, region))
+        cases.append((sample.labels, belief, model.close_up.evidence(image, belief, nearer.points, region)))
 
     def error(setting: dict[str, float]) -> float:
         close_up = CloseUp(Framing(1, 1, 1), (), **setting)  # Fusing needs only the weights.
-        errors = [folds[0].model.scheme.error(close_up.fused(*given).points, labels) for labels, *given in cases]
+        errors = [folds[0].model.scheme.error(close_up.fused(b, e).points, labels) for labels, b, e in cases]
         return float(np.mean(np.minimum(errors, 5 * np.median(errors))))  # A lost fit has no say.
 
     settings = [

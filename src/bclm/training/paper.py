@@ -64,7 +64,7 @@ def framed(dataset: Dataset, propose: Propose, random: Generator, views: int = 1
 
     Then their shapes (N, I, 2), and those again with NaN where a point was not labelled.
     """
-    crops, shapes, labelled, scheme = [], [], [], dataset.scheme
+    crops, shapes, labelled, scheme = list[np.ndarray](), [], [], dataset.scheme
     for index in tracked(np.tile(random.permutation(len(dataset.samples)), views), "Finding boxes"):
         sample = dataset.samples[index]
         if len(crops) < _MAX_CROPS and (region := propose(sample, random)):

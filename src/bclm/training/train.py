@@ -15,7 +15,7 @@ import numpy as np
 from bclm.checking.check import check
 from bclm.checking.finding import Finding
 from bclm.errors import InputError
-from bclm.evaluation.evaluate import Evaluation, evaluate
+from bclm.evaluation.evaluate import Case, Evaluation, evaluate
 from bclm.files import PathLike
 from bclm.formats.annotations import as_records
 from bclm.formats.record import Record
@@ -132,7 +132,7 @@ def _suspects(records: Sequence[Record]) -> list[Finding]:
 
 
 def _judge(trained: Trained) -> Evaluation:
-    cases = []
+    cases: list[Case] = []
     for model, validation in trained.folds:
         records = [sample.record for sample in validation.samples[: _MAX_JUDGED // len(trained.folds)]]
         cases += evaluate(model, records, label_boxes=not model.finds_objects).cases

@@ -14,7 +14,7 @@ from bclm.images.reading import SUFFIXES
 
 BOX = ("box_x", "box_y", "box_width", "box_height")
 SIZE = ("image_width", "image_height")
-_ROLES = {
+ROLES = {
     "image": ("image", "image_name", "image_path", "img", "file", "filename", "file_name", "path", "photo"),
     "id": ("id", "object_id", "specimen", "specimen_id", "individual", "sample", "name", "frame", ""),
     **{name: (name,) for name in ("scale", "unit", "accepted", "space", *BOX, *SIZE)},
@@ -37,7 +37,7 @@ class Describer:
     def __init__(self, path: Path, header: Sequence[str], taken: set[int]) -> None:
         self._finder = ImageFinder(path.parent)
         free = ["\0" if index in taken else title for index, title in enumerate(header)]
-        roles = {role: first_of(free, titles) for role, titles in _ROLES.items()}
+        roles = {role: first_of(free, titles) for role, titles in ROLES.items()}
         self.roles = {role: index for role, index in roles.items() if index is not None}
         if not {"image", "id"} & self.roles.keys() and not {0} & {*taken, *self.roles.values()}:
             self.roles["id"] = 0

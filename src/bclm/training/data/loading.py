@@ -22,7 +22,7 @@ from bclm.training.data.dataset import Dataset, Sample
 from bclm.training.data.store import Store
 from bclm.training.data.symmetry import Mirror, asymmetry, mirror_pairs, to_vertical_axis
 
-MIN_PHOTOS = 8
+MIN_PHOTOS = 5
 MIN_LANDMARKS, MAX_LANDMARKS = 2, 1000
 _CONTEXT = 1.4  # How far from its centre an object's image is kept, in object sizes.
 _MAX_SIZE = 1600  # No stage needs a larger object, in pixels.
@@ -55,9 +55,7 @@ def load_dataset(records: Sequence[Record], mirror: Mirror = None) -> Dataset:
 
 def _labels(records: Sequence[Record]) -> np.ndarray:
     if (photos := len({record.image for record in records})) < MIN_PHOTOS:
-        raise InputError(
-            f"training needs at least {MIN_PHOTOS} labelled photos, but there are {photos}"
-        )
+        raise InputError(f"training needs at least {MIN_PHOTOS} labelled photos, but there are {photos}")
     for record in records:
         if record.names and records[0].names and record.names != records[0].names:
             raise InputError(f"{record.origin}: its landmarks have other names than those of {records[0].origin}")

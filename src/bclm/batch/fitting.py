@@ -1,0 +1,87 @@
+"""Fitting one image file, decoded no larger than the fit needs."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from bclm.core.frames import Box, Region, overlap
+from bclm.detection.learned import SMALLEST, LearnedDetector
+from bclm.detection.protocol import default_min_size
+from bclm.formats.record import Record
+from bclm.images.reading import Decoded, read_reduced
+from bclm.model.fit import Fit
+from bclm.model.model import Model, checked_box
+
+_LARGE = 1_500_000  # pixels; in a smaller JPEG, the risk of decoding twice outweighs the gain
+_UPSAMPLING = 1.2  # A stage loses nothing if its crop is enlarged this much.
+
+
+class Photo:
+    """A file or its bytes. JPEG can be decoded at a half, a quarter or an eighth of its size, for less work."""
+
+    def __init__(self, source: str | bytes, name: str) -> None:
+        self._source, self._name = source, name
+        self._decoded: dict[int, Decoded] = {}
+
+    def first(self, allowed: Callable[[tuple[int, int]], float]) -> Decoded:
+        """Reduced by at most what is `allowed` for its (width, height)."""
+        decoded = read_reduced(
+            self._source, self._name, lambda size: allowed(size) if size[0] * size[1] > _LARGE else 1
+        )
+        self._decoded[decoded.reduction] = decoded
+        return decoded
+
+    def at_most(self, reduction: float) -> Decoded:
+        """One that is at hand, if it is fine enough."""
+        enough = [each for each in self._decoded if each <= max(reduction, 1)]
+        return self._decoded[max(enough)] if enough else self.first(lambda _: reduction)
+
+
+def fit_photo(model: Model, photo: Photo, boxes: Sequence[Box] | None, min_size: float | None) -> list[Fit]:
+    """As `model.align` does, in the pixels of the full image."""
+    if model.habits or not isinstance(model.detector, LearnedDetector):
+        return model.align(photo.at_most(1).image, boxes, min_size=min_size)
+
+    def allowed(box: Box) -> float:
+        return _UPSAMPLING * min(stage.framing.scale(Region.from_box(box)) for stage in model.stages)
+
+    if boxes is not None:
+        decoded = photo.at_most(min((allowed(checked_box(box)) for box in boxes), default=8))
+        return [_from_box(model, decoded, box) for box in boxes]
+    decoded = photo.first(lambda size: (min_size or default_min_size(size)) / SMALLEST)
+    fits = model.align(decoded.image, min_size=(min_size or default_min_size(decoded.size)) / decoded.reduction)
+    if decoded.reduction == 1:
+        return fits
+    fits = [fit.scaled(decoded.reduction, decoded.shift, decoded.size) for fit in fits]
+    finer = photo.at_most(min((allowed(fit.box) for fit in fits), default=8))
+    fits = [fit if allowed(fit.box) >= decoded.reduction else _again(model, finer, fit) for fit in fits]
+    return [fit for fit in fits if fit.confidence >= model.min_confidence]
+
+
+def fit_specimens(
+    model: Model, image: np.ndarray, specimens: Sequence[Record], min_size: float | None
+) -> list[Fit | None]:
+    """For each specimen, the detection at its place. Failing that, a fit from its own box, if it has one."""
+    unclaimed = model.align(image, min_size=min_size) if model.finds_objects else []
+    fits: list[Fit | None] = []
+    for specimen in specimens:
+        alone = model.finds_one and len(specimens) == 1
+        place = specimen.bounds if (specimen.labelled.sum() > 2 or specimen.box) and not alone else None
+        shares = [overlap(place, fit.box) if place else fit.confidence for fit in unclaimed]
+        box = None if alone else specimen.box if model.finds_objects else place
+        if shares and max(shares) > 0:
+            fits.append(unclaimed.pop(int(np.argmax(shares))))
+        else:
+            fits.append(model.align(image, [box])[0] if box and min(box[2:]) >= 2 else None)
+    return fits
+
+
+def _from_box(model: Model, decoded: Decoded, box: Box) -> Fit:
+    x, y, width, height = np.subtract(box, (*decoded.shift, 0, 0)) / decoded.reduction
+    return model.align(decoded.image, [(x, y, width, height)])[0].scaled(decoded.reduction, decoded.shift, decoded.size)
+
+
+def _again(model: Model, decoded: Decoded, fit: Fit) -> Fit:
+    there = fit.scaled(1 / decoded.reduction, -decoded.shift / decoded.reduction, decoded.size)
+    again = model.fit_region(decoded.image, model.region_for(there.points, there.mirrored), there.box)
+    return again.scaled(decoded.reduction, decoded.shift, decoded.size)

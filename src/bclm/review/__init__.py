@@ -1,0 +1,1 @@
+"""Reviewing and making labels in the browser."""
