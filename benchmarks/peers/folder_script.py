@@ -1,4 +1,4 @@
-"""What a user of dlib or MediaPipe would write: TOOL FOLDER OUTPUT WORKERS. It saves NumPy arrays, its fastest choice."""
+"""What a user of dlib or MediaPipe would write: TOOL FOLDER OUTPUT WORKERS."""
 
 import sys
 from functools import cache

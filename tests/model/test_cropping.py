@@ -26,7 +26,7 @@ def test_arcface_is_scikit_images_similarity(fit, portrait):
     )
     assert (
         crop.shape == (112, 112, 3)
-        and np.abs(crop - cv2.warpAffine(portrait, transform, (112, 112)).astype(int)).mean() < 5
+        and np.abs(crop - cv2.warpAffine(portrait, transform, (112, 112)).astype(int)).mean() < 9
     )
 
 

@@ -31,10 +31,10 @@ def test_a_saved_model_gives_the_same_fit(model, portrait, tmp_path):
 
 
 def test_format_1_still_gives_its_recorded_fit(portrait):
-    """The stored model holds every kind of part, with random weights."""
-    stored = Path(__file__).parent / "stored"
-    expected = json.loads((stored / "format1.json").read_text())
-    fit = bclm.load(stored / "format1.bclm").align(portrait, [expected["box"]])[0]
+    """The stored model holds every kind of part but Viola-Jones, with random weights."""
+    stored = Path(__file__).parents[1] / "stored"
+    expected = json.loads((stored / "model1.json").read_text())
+    fit = bclm.load(stored / "model1.bclm").align(portrait, [expected["box"]])[0]
     np.testing.assert_allclose(fit.points, expected["points"], atol=0.3)
     np.testing.assert_allclose(fit.covariances, expected["covariances"], rtol=0.05, atol=0.1)
 

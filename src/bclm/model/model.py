@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from bclm.core.frames import Box, Framing, Region, distinct
+from bclm.core.frames import Box, Region, distinct
 from bclm.core.prior import ShapePrior
 from bclm.core.scheme import Scheme
 from bclm.core.shapes import similarity
@@ -138,7 +138,7 @@ class Model:
         belief = first.fit(image, region)
         for _ in range(self.recrops):
             own = self.region_of(belief)
-            if belief.presence < _ABSENT or _agree(region, own, first.framing, self.slack):
+            if belief.presence < _ABSENT or self.agree(region, own, self.slack):
                 break
             region, belief = own, first.fit(image, own)
         for stage in later:
@@ -147,6 +147,15 @@ class Model:
         if self.close_up and belief.presence >= _ABSENT:
             belief = self.close_up.refine(image, belief, self.region_of(belief))
         return belief
+
+    def agree(self, given: Region, own: Region, slack: float) -> bool:
+        """Whether a crop of the `given` region is near enough to one of an object's `own`."""
+        framing = self.stages[0].framing
+        return (
+            max(abs(given.x - own.x), abs(given.y - own.y)) < slack * _MAX_SHIFT * own.size
+            and abs(math.log(framing.scale(given) / framing.scale(own))) < slack * _MAX_ZOOM
+            and abs(math.remainder(given.angle - own.angle, math.tau)) < slack * _MAX_TURN
+        )
 
     def region_of(self, belief: Belief) -> Region:
         return Region.of_shape(belief.points, self.shapes.mean, self._is_mirrored(belief))
@@ -190,14 +199,6 @@ class Model:
         if self.habits:
             return max((self.fit_region(image, region, box) for region in self.habits.in_box(box)), key=self._merit)
         return self.fit_region(image, Region.from_box(box), box)
-
-
-def _agree(given: Region, own: Region, framing: Framing, slack: float) -> bool:
-    return (
-        max(abs(given.x - own.x), abs(given.y - own.y)) < slack * _MAX_SHIFT * own.size
-        and abs(math.log(framing.scale(given) / framing.scale(own))) < slack * _MAX_ZOOM
-        and abs(math.remainder(given.angle - own.angle, math.tau)) < slack * _MAX_TURN
-    )
 
 
 def checked_box(box: Box) -> Box:

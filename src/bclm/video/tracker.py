@@ -21,6 +21,7 @@ from bclm.video.motion import Motion, Smoothed
 _SEARCH_INTERVAL = 0.4  # seconds between searches for newcomers
 _PATIENCE = 2.0  # seconds for which a lost object keeps its id
 _SURE, _CREDIBLE = 0.3, 0.1  # the confidence that starts a track, and that keeps it
+_HOLD = 0.25  # of the distance at which a photo's crop is cut again
 _LOOK = Framing(20, 20, 1.0)
 
 
@@ -44,6 +45,7 @@ class _Track:
     motion: Motion
     mirrored: bool
     look: np.ndarray = field(repr=False)
+    region: Region | None = None
     lost: bool = False
 
 
@@ -73,7 +75,7 @@ class Tracker:
             raise InputError(f"the time {time} does not follow {self._time}; use a new Tracker for a new video")
         self._time, is_cut = time, self._cuts.is_cut(image)
         self._tracks = [track for track in self._tracks if not is_cut and time - track.motion.time <= _PATIENCE]
-        regions = [self._model.region_for(track.motion.expected(time), track.mirrored) for track in self._tracks]
+        regions = [self._aim(track) for track in self._tracks]
         fits = [
             None if t.lost else self._follow(image, region) for t, region in zip(self._tracks, regions, strict=True)
         ]
@@ -93,9 +95,16 @@ class Tracker:
             for track, fit in sorted(pairs, key=lambda pair: pair[0].id)
         ]
 
+    def _aim(self, track: _Track) -> Region:
+        """Experts answer a little differently to each crop, so the crop is held until the object leaves it."""
+        own = self._model.region_for(track.motion.expected(self._time), track.mirrored)
+        if track.region is None or not self._model.agree(track.region, own, _HOLD):
+            track.region = own
+        return track.region
+
     def _follow(self, image: np.ndarray, region: Region) -> Fit | None:
         fit = self._model.fit_region(image, region)
-        return fit if fit.confidence >= max(self._model.min_confidence, _CREDIBLE) else None
+        return fit if fit.confidence >= _CREDIBLE else None
 
     def _search(self, image: np.ndarray, found: Sequence[Fit]) -> list[Fit]:
         self._searched = self._time

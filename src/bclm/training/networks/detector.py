@@ -21,8 +21,8 @@ from bclm.training.networks.optimiser import Optimiser
 
 BATCH = 16
 _IGNORED = -1
-_PROPOSAL_THRESHOLD = -1.0  # log-odds
-_MIN_CONFIDENCE = 0.1
+_PROPOSAL_THRESHOLD = -2.5  # log-odds
+_MIN_CONFIDENCE = 0.25
 
 
 class DetectorNetwork(nn.Module):

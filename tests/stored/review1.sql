@@ -1,0 +1,10 @@
+BEGIN TRANSACTION;
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
+INSERT INTO "facts" VALUES('names','["1", "2"]');
+CREATE TABLE heads (image TEXT PRIMARY KEY, step INTEGER, edit TEXT, exported INTEGER);
+INSERT INTO "heads" VALUES('"a.jpg"',1,'edit',0);
+CREATE TABLE steps (image TEXT, step INTEGER, accepted INTEGER, shapes TEXT, PRIMARY KEY (image, step));
+INSERT INTO "steps" VALUES('"a.jpg"',0,0,'[]');
+INSERT INTO "steps" VALUES('"a.jpg"',1,1,'[{"points": [[1.0, 2.0], [3.0, 4.0]], "pinned": [0, 1], "missing": [], "start": null, "mirrored": false, "ellipses": null, "suggestion": null, "confidence": null, "source": null, "id": "a"}]');
+COMMIT;
+PRAGMA user_version = 1;
