@@ -10,7 +10,7 @@ def test_the_region_of_a_moved_shape_moves_with_it(random):
     turn = scale * np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
     points = KITE @ turn + 100
     points[4] = np.nan
-    expected = (*(np.array([1, 1]) @ turn + 100), 62 * scale, 42 * scale, angle)
+    expected = (*(np.array([1, 1]) @ turn + 100), 62 * scale, 42 * scale, angle, False)
     assert Region.of_shape(points, KITE) == pytest.approx(expected)
 
 

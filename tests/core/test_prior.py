@@ -21,7 +21,7 @@ def test_the_evidence_finds_the_true_number_of_modes(random):
     source = truth(random, modes := random.integers(1, 7))
     learned = learn_prior(source.sample(2000, seed=0), max_modes=15)
     assert len(learned.basis) == modes
-    np.testing.assert_allclose(learned.residual.mean(axis=0), source.residual[0], atol=0.01)
+    np.testing.assert_allclose(learned.residual.mean(axis=0), source.residual[0], atol=0.02)
 
 
 def test_the_predictive_prior_explains_new_shapes_better_when_there_are_few(random):

@@ -11,6 +11,7 @@ class Brightness:
 
 def test_experts_that_are_symmetric_already_gain_nothing_from_the_mirror(random):
     crop, points = random.integers(0, 256, (20, 31), np.uint8), random.uniform(3, 17, (3, 2))
+    crop, points = np.pad(crop, 6), points + 6  # so that a shift loses nothing
     plain = Brightness().look(crop, points).evidence(points, 7)
     both = BothWays(Brightness(), np.array([2, 1, 0])).look(crop, points).evidence(points, 7)
     for name in ("precision", "information", "support"):

@@ -10,7 +10,7 @@ from bclm.checking.orientation import looks_flipped
 from bclm.checking.outliers import outliers
 from bclm.errors import InputError
 from bclm.files import PathLike
-from bclm.formats.annotations import as_records
+from bclm.formats.annotations import as_records, name_of
 from bclm.formats.record import Record
 from bclm.images.reading import image_size
 
@@ -22,9 +22,7 @@ def check(annotations: PathLike | Sequence[Record], *, images: bool = True) -> l
     """
     records = [record for record in as_records(annotations) if record.labelled.any()]
     if not records:
-        raise InputError(
-            f"{annotations if isinstance(annotations, PathLike) else 'the list'}: holds no labelled objects"
-        )
+        raise InputError(f"{name_of(annotations)}: holds no labelled objects")
     usual = Counter(len(record.points) for record in records).most_common(1)[0][0]
     alike = [record for record in records if len(record.points) == usual]
     findings = [

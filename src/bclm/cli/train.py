@@ -14,7 +14,7 @@ def train(
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write, such as wings.bclm.")],
     recipe: Annotated[str, typer.Option(help="learned (needs PyTorch) or paper.")] = "learned",
     minutes: Annotated[
-        float | None, typer.Option(help="The time that it may take.", show_default="1 for every 10 objects, 4 to 20")
+        float | None, typer.Option(help="The time that it may take.", show_default="1 for every 15 objects, 4 to 20")
     ] = None,
     scale: Scale = None,
     unit: Unit = None,

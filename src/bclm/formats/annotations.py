@@ -108,6 +108,10 @@ def as_records(annotations: PathLike | Sequence[Record]) -> Sequence[Record]:
     return read_annotations(annotations) if isinstance(annotations, str | os.PathLike) else annotations
 
 
+def name_of(annotations: PathLike | Sequence[Record]) -> str:
+    return str(annotations) if isinstance(annotations, str | os.PathLike) else "the list"
+
+
 def _read_folder(folder: Path) -> list[Record]:
     records = pts.read(folder) or (yolo.read if yolo.settings_in(folder) else labelme.read)(folder)
     if not records:

@@ -25,6 +25,7 @@ MIN_SIZE = 8
 MAX_COORDINATE = 1e6
 SAME_OBJECT = 0.45  # intersection over union of two fits
 _MIN_CONFIDENCE = 0.1  # for a model without a detector
+_SURE = 0.9
 _ABSENT = -4.0  # log-odds below which a second look is not worth its time
 # How far a region may be from the fit's own before the crop is cut again: in sizes, log scale and radians.
 _MAX_SHIFT, _MAX_ZOOM, _MAX_TURN = 0.13, 0.17, 0.33
@@ -187,7 +188,14 @@ class Model:
         if len(fits) < 2:
             return list(fits)
         fits = sorted(fits, key=self._merit, reverse=True)[: 1 if self.finds_one else None]
-        return [fits[n] for n in distinct([Region.around(fit.points).box for fit in fits], SAME_OBJECT)]
+        boxes = [Region.around(fit.points).box for fit in fits]
+        kept = distinct(boxes, SAME_OBJECT)
+        # A part of an object, such as an eye with its brow, can pass for a poor small one.
+        return [
+            fits[n]
+            for rank, n in enumerate(kept)
+            if fits[n].confidence > _SURE or not any(_lies_within(boxes[n], boxes[m]) for m in kept[:rank])
+        ]
 
     def _merit(self, fit: Fit) -> float:
         return fit.confidence * (self.habits.weight(self.region_for(fit.points, fit.mirrored)) if self.habits else 1)
@@ -199,6 +207,10 @@ class Model:
         if self.habits:
             return max((self.fit_region(image, region, box) for region in self.habits.in_box(box)), key=self._merit)
         return self.fit_region(image, Region.from_box(box), box)
+
+
+def _lies_within(inner: Box, outer: Box) -> bool:
+    return all(0 < inner[axis] + inner[axis + 2] / 2 - outer[axis] < outer[axis + 2] for axis in range(2))
 
 
 def checked_box(box: Box) -> Box:

@@ -18,6 +18,7 @@ from bclm.training.logistic import logistic_regression
 
 _TAIL = 5.0  # degrees of freedom of the loss that fits the scales; it keeps lost fits from ruling them
 _CORRELATION_TRIALS, _CORRELATION_CELLS = 150, 3_000_000
+_HARDEST = 0.25  # a share
 _GROSS = 4.0  # times the median error
 
 
@@ -32,7 +33,7 @@ class Observations(NamedTuple):
     errors: np.ndarray
     nme: np.ndarray
     visible: np.ndarray
-    typical: np.ndarray
+    intact: np.ndarray
     photos: np.ndarray
     has_correlation: np.ndarray
     covariances: np.ndarray
@@ -45,13 +46,13 @@ class Observations(NamedTuple):
 def observe(model: Model, trials: Iterable[Trial], empty: Iterable[Place]) -> Observations:
     """`trials` show the object, and the `empty` places do not."""
     rows, correlations = [], list[np.ndarray]()
-    for sample, visible, region, typical in trials:
+    for sample, visible, region, intact in trials:
         belief = model.believe(sample.image, region)
         points, labels = belief.posterior.mean, belief.frame.from_image(sample.labels)
         if keeps := len(correlations) < max(10, min(_CORRELATION_TRIALS, _CORRELATION_CELLS // labels.size**2)):
             correlations.append(correlation_of(belief.posterior.joint_covariance())[1])
         nme, cues = model.scheme.error(points, labels), Cues.of(belief, model.scheme)
-        rows.append((points - labels, nme, visible, typical, sample.photo, keeps, *cues))
+        rows.append((points - labels, nme, visible, intact, sample.photo, keeps, *cues))
     absent = [Cues.of(model.believe(np.asarray(image), region), model.scheme).whole for image, region in empty]
     return Observations._make(map(np.array, (*zip(*rows, strict=True), correlations, absent)))
 
@@ -59,29 +60,43 @@ def observe(model: Model, trials: Iterable[Trial], empty: Iterable[Place]) -> Ob
 def calibrate(folds: Sequence[Observations], scheme: Scheme) -> Calibration:
     seen = Observations._make(map(np.concatenate, zip(*folds, strict=True)))
     distances, landmarks = squared_distances(seen.errors, seen.covariances), seen.landmarks
-    scale = _fit_scales(distances, landmarks, seen.typical, len(set(seen.photos)))
+    scale = _fit_scales(distances, landmarks, seen.intact, len(set(seen.photos)))
     factors = np.exp(scale[:, 0] + (landmarks * scale[:, 1:]).sum(axis=-1))
+    anchor = max(np.quantile(_present((distances / factors)[group]), ANCHOR_LEVEL) for group in _groups(seen, scheme))
+    scale[:, 0], factors = scale[:, 0] + np.log(anchor / ANCHOR), factors * anchor / ANCHOR
     whitened = (block_power(seen.covariances * factors[..., None, None], -0.5) @ seen.errors[..., None])[..., 0]
     # On specimens, an error that is fine for a face in a snapshot is a gross one.
-    limit = FAILURE if scheme == FACE else min(FAILURE, _GROSS * np.median(seen.nme[seen.typical]))
+    limit = FAILURE if scheme == FACE else min(FAILURE, _GROSS * np.median(seen.nme[seen.intact]))
     cues = np.r_[seen.whole, seen.absent]
     return Calibration(
         scale,
         _fit_visibility(landmarks, seen.visible),
         np.array([_classify(cues, np.arange(len(cues)) < len(seen.whole)), _classify(seen.whole, seen.nme <= limit)]),
         *_fit_correlation(whitened.reshape(len(whitened), -1), seen),
-        _fit_tail(_present((distances / factors)[seen.typical])),
+        _fit_tail(_present((distances / factors)[seen.intact])),
     )
+
+
+def _groups(seen: Observations, scheme: Scheme) -> list[np.ndarray]:
+    """The trials on each of which the 90% ellipses must hold.
+
+    Photos of faces are on the whole harder than a training set, and a network knows our own kinds of
+    damage too well. So for faces they must hold on the damaged trials, and on the hardest intact ones.
+    """
+    if scheme != FACE:
+        return [seen.intact]
+    spreads = seen.whole[:, 3]
+    return [seen.intact, ~seen.intact, seen.intact & (spreads >= np.quantile(spreads[seen.intact], 1 - _HARDEST))]
 
 
 def _present(values: np.ndarray) -> np.ndarray:
     return values[~np.isnan(values)]
 
 
-def _fit_scales(distances: np.ndarray, cues: np.ndarray, typical: np.ndarray, photos: int) -> np.ndarray:
-    """Shared slopes and each landmark's own intercept, by likelihood; then one factor makes 90% hold."""
+def _fit_scales(distances: np.ndarray, cues: np.ndarray, intact: np.ndarray, photos: int) -> np.ndarray:
+    """Shared slopes and each landmark's own intercept, by likelihood."""
     count, centre = distances.shape[1], cues.mean(axis=(0, 1))
-    centred, shares = cues - centre, ~np.isnan(distances) * np.where(typical, 1, 0.4)[:, None]
+    centred, shares = cues - centre, ~np.isnan(distances) * np.where(intact, 1, 0.4)[:, None]
     shares, filled = shares / shares.sum(), np.nan_to_num(distances)
 
     def cost(weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -95,18 +110,17 @@ def _fit_scales(distances: np.ndarray, cues: np.ndarray, typical: np.ndarray, ph
         return value, np.r_[slope.sum(), slope.sum(axis=0) + ridge * own, np.tensordot(slope, centred, 2)]
 
     start = np.r_[np.log(np.nanmedian(distances)), np.zeros(count + LANDMARK_CUES)]
-    # The slopes' bounds keep the order of things: a vaguer posterior or less support never narrows an ellipse.
-    bounds = [(None, None)] * (1 + count) + [(-1, 2), (None, 0), (-1, 3), (None, 0)]
+    # The slopes' bounds keep the order of things: a vaguer posterior never narrows an ellipse, nor does a hidden point.
+    bounds = [(None, None)] * (1 + count) + [(-1, 2), (None, 0), (-1, 3), (None, 0.3)]
     weights = minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds).x
     slopes = weights[1 + count :]
-    intercepts = weights[1 : 1 + count] - centre @ slopes
-    scaled = _present((distances * np.exp(-intercepts - cues @ slopes))[typical])
-    intercepts += np.log(np.quantile(scaled, ANCHOR_LEVEL) / ANCHOR)
+    intercepts = weights[0] + weights[1 : 1 + count] - centre @ slopes
     return np.c_[intercepts, np.tile(slopes, (count, 1))]
 
 
 def _fit_tail(distances: np.ndarray) -> float:
-    """The degrees of freedom under which the other ellipses hold best."""
+    """The degrees of freedom under which the other ellipses hold best, where the 90% one does."""
+    distances = distances * ANCHOR / np.quantile(distances, ANCHOR_LEVEL)
 
     def miss(degrees: float) -> float:
         return sum(

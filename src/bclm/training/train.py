@@ -17,7 +17,7 @@ from bclm.checking.finding import Finding
 from bclm.errors import InputError
 from bclm.evaluation.evaluate import Case, Evaluation, evaluate
 from bclm.files import PathLike
-from bclm.formats.annotations import as_records
+from bclm.formats.annotations import as_records, name_of
 from bclm.formats.record import Record
 from bclm.images.finding import find_images
 from bclm.model.model import Model
@@ -53,7 +53,7 @@ def train(
 ) -> Model:
     """Check the labels, then train, calibrate and judge a model.
 
-    minutes: the time for all of it, in the learned recipe. By default one for every ten objects, from 4 to 20.
+    minutes: the time for all of it, in the learned recipe. By default one for every 15 objects, from 4 to 20.
     report: an HTML file for the held-out errors.
     scale, unit: the units to a pixel in that report, in place of the records' own.
     mirror: pairs of landmarks, by name or index, that change places in a mirror; [] forbids mirroring.
@@ -77,7 +77,7 @@ def train(
     else:
         from bclm.training import learned
 
-        deadline = start + 60 * (minutes or float(np.clip(len(records) / 10, 4, 20))) - judging
+        deadline = start + 60 * (minutes or float(np.clip(len(records) / 15, 4, 20))) - judging
         with (
             _job_folder(checkpoints, dataset, empty, seed) as folder,
             budget_until(deadline, 1 if refine else 1 + len(dataset.folds())) as budget,
@@ -110,7 +110,7 @@ def _teaching(annotations: PathLike | Sequence[Record], predicted: bool) -> list
     labelled = [record for record in as_records(annotations) if record.labelled.any()]
     records = [record for record in labelled if predicted or record.accepted is not False]
     if not records:
-        source = annotations if isinstance(annotations, PathLike) else "the list"
+        source = name_of(annotations)
         cause = "only predictions; accept some in `bclm review`, or pass --predicted" if labelled else "no labels"
         raise InputError(f"{source}: holds {cause}")
     if left_out := len(labelled) - len(records):

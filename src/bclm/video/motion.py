@@ -16,10 +16,11 @@ import numpy as np
 from bclm.core.compiled import compiled
 
 _RIGID_NOISE = 0.3  # The noise of a whole shape's place, over one landmark's: they err together.
+_UNSEEN = 4.0  # Compression carries noise over between frames, where a second difference does not see it.
 _GATE = 2.5  # times the expected squared surprise, beyond which it is motion
 _FADE = 0.06  # seconds
-_CALM_ACCELERATION = 0.5  # the least widening of the velocity, in noise variances a second³
-_CALM_DEFORMATION = 0.25  # the least widening of a landmark, in noise variances a second
+_CALM_ACCELERATION = 0.1  # the least widening of the velocity, in noise variances a second³
+_CALM_DEFORMATION = 0.08  # the least widening of a landmark, in noise variances a second
 _DRAG = 0.5  # seconds in which a velocity that is not seen again is forgotten
 _LEAST_NOISE, _FIRST_NOISE, _MOST_NOISE = 1e-3, 0.02, 0.3
 _NEIGHBOURS = 4
@@ -85,7 +86,7 @@ def _update(
 
     if state[_FRAMES] >= 1:  # Smooth motion has almost no second difference, and noise has six times its variance.
         jolts = _split(seen - 2 * shapes[1] + shapes[2], arms, weights)[2]
-        measured = np.median(_squared(jolts) / variances) / (6 * 2 * np.log(2)) + 1e-9
+        measured = _UNSEEN * np.median(_squared(jolts) / variances) / (6 * 2 * np.log(2)) + 1e-9
         change = min(max(np.log(measured / state[_NOISE]), -1.0), 1.0) * max(1 / state[_FRAMES], 0.1)
         state[_NOISE] = min(max(state[_NOISE] * np.exp(change), _LEAST_NOISE), _MOST_NOISE)
     shapes[2], shapes[1], state[_FRAMES] = shapes[1], seen, state[_FRAMES] + 1
@@ -95,7 +96,8 @@ def _update(
     gain, push = _rigid_gains((abs(shift) ** 2 + abs(turn) ** 2) / (4 * typical), step, state)
     velocity[0], velocity[1] = velocity[0] + push * shift, velocity[1] + push * turn
     gains = _deformation_gains(_squared(rest) / (2 * variances), step, state[_NOISE], deformation, neighbours)
-    shapes[0] = expected + gain * (shift + turn * arms) + gains * rest
+    expected += gain * (shift + turn * arms)
+    shapes[0] = expected + gains * (seen - expected)
     left = (1 - _RIGID_NOISE) * deformation[0] + state[_PLACE]
     return np.stack((shapes[0].real, shapes[0].imag), axis=1), left, state[_NOISE]
 

@@ -19,12 +19,12 @@ Propose = Callable[[Sample, Generator], Region | None]
 
 
 class Trial(NamedTuple):
-    """`typical` trials are like the images that the model will meet, so its ellipses must hold on them."""
+    """A trial is `intact` if its image is as the user gave it."""
 
     sample: Sample
     visible: np.ndarray
     region: Region
-    typical: bool
+    intact: bool
 
 
 def trials(
@@ -32,8 +32,7 @@ def trials(
 ) -> Iterator[Trial]:
     """About half are left as they are; the others are covered, badly lit, blurred or shrunk.
 
-    Faces come from anywhere, so all that is typical of them, and so are rare poses. A user's next
-    specimens are like their last, and the damage only teaches what doubt looks like.
+    Faces come from anywhere, so rare poses are drawn more often. A user's next specimens are like their last.
     """
     validation, wild = validation.with_mirror_images(), validation.scheme == FACE
     indices = np.resize(random.permutation(len(validation.samples)), count)
@@ -49,7 +48,7 @@ def trials(
         if shrunk and (scale := random.uniform(24, 56) / Region.around(sample.points).size) < 1:
             sample = sample.shown_in(shrink(image, scale), scale, (scale - 1) / 2)
         if region := propose(sample, random):
-            yield Trial(sample, visible, region, wild or not (covered or degraded or shrunk))
+            yield Trial(sample, visible, region, not (covered or degraded or shrunk))
 
 
 def shrink(image: np.ndarray, scale: float) -> np.ndarray:
