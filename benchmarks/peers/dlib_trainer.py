@@ -9,12 +9,12 @@ import numpy as np
 
 import bclm
 
-# ml-morph's defaults
+# ml-morph's defaults, but for shallower trees and ten times the oversampling, which halve its error on the wings.
 _OPTIONS = {
-    "tree_depth": 4,
+    "tree_depth": 2,
     "cascade_depth": 15,
     "nu": 0.1,
-    "oversampling_amount": 10,
+    "oversampling_amount": 100,
     "num_test_splits": 20,
     "feature_pool_size": 500,
     "num_trees_per_cascade_level": 500,

@@ -45,7 +45,11 @@ def test_standard_errors_match_the_spread_of_samples(fit):
 
 
 def test_angles_have_openfaces_signs(data):
-    rows = [row for row in csv.DictReader((data / "formats/openface/poses.csv").open()) if row["clip"] == "subj01_timepoint02"]
+    rows = [
+        row
+        for row in csv.DictReader((data / "formats/openface/poses.csv").open())
+        if row["clip"] == "subj01_timepoint02"
+    ]
     theirs = np.array([[row[f"pose_{kind}{axis}"] for kind in "TR" for axis in "xyz"] for row in rows], float)
     shapes = np.array([[(row[f"x_{n}"], row[f"y_{n}"]) for n in range(68)] for row in rows], float)
     ours = np.array([head_pose(shape, (1080, 720), bclm.Camera())[0] for shape in shapes])

@@ -59,6 +59,11 @@ def test_tps_counts_y_from_the_bottom_and_finds_a_windows_path(tmp_path):
     assert (record.image, record.scale) == (tmp_path / "wing.png", 0.5)
 
 
+def test_rows_of_units_and_totals_are_no_specimens(tmp_path):
+    (tmp_path / "a.csv").write_text("id,x1,y1\n,(mm),(mm)\na,1,2\nb,3,4\nTotal,4,6\n")
+    assert [record.id for record in bclm.read_annotations(tmp_path / "a.csv")] == ["a", "b"]
+
+
 def test_xml_entities_are_not_expanded(tmp_path):
     (tmp_path / "a.xml").write_text('<!DOCTYPE d [<!ENTITY a "aaaa">]><dataset><name>&a;</name></dataset>')
     with pytest.raises(bclm.InputError, match=r"a\.xml"):

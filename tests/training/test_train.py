@@ -60,6 +60,13 @@ def test_an_unusual_pose_is_fitted_or_doubted_and_an_absent_object_is_doubted(tr
     assert all(fit.confidence < 0.5 for fit in trained[0].align(cv2.resize(image[:150, :150], (640, 640))))
 
 
+def test_an_object_that_is_no_face_is_tracked(trained):
+    (image, points), tracker = kite(np.random.default_rng(4), ZOOM), bclm.Tracker(trained[0])
+    fits = [tracker.update(np.roll(image, 9 * frame, axis=1), frame / 30) for frame in range(8)]
+    assert [[fit.track_id for fit in each] for each in fits] == [[0]] * 8
+    assert np.abs(fits[-1][0].points - points - (63, 0)).mean() < ZOOM
+
+
 def test_the_report_is_in_the_users_units_and_shows_names_as_text(trained):
     page = (trained[1] / "report.html").read_text()
     assert re.search(r"mean error[^<]*</td><td>[\d.]+ mm", page) and "<td>&lt;</td>" in page

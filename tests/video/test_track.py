@@ -118,4 +118,9 @@ def test_mistakes_get_a_message_and_lose_nothing(run, small):
 def test_the_blinks_of_a_real_clip_are_listed(run, data):
     assert run("track", data / "video/franck.mp4", "-o", "a.csv")[0] == 0
     rows, blinks = pandas.read_csv("a.csv"), pandas.read_csv("a.blinks.csv")
-    assert rows.success.mean() > 0.95 and rows.face_id.max() == 0 and 30 < len(blinks) < 120 and blinks.duration.median() < 0.5
+    assert (
+        rows.success.mean() > 0.95
+        and rows.face_id.max() == 0
+        and 30 < len(blinks) < 120
+        and blinks.duration.median() < 0.5
+    )

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import signal
 import sys
 
 import typer
@@ -35,6 +36,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # File names need not be text.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that scratch files are removed
     try:
         app(prog_name="bclm")
     except InputError as error:

@@ -10,8 +10,8 @@ from bclm.core.frames import Box, Region
 from bclm.detection.protocol import Detector
 from bclm.images.crops import halve, to_grey
 
-UNUSUAL = 0.6
-"""The weight of an orientation that training did not show. A fit in a usual one wins unless it is clearly worse."""
+UNUSUAL = 0.05
+"""The prior odds of an orientation that training did not show, against one that it did."""
 _ENOUGH = 48  # pixels of `min_size` beyond which the detector would shrink the image anyway
 
 

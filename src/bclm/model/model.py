@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from bclm.core.frames import Box, Region, distinct
+from bclm.core.frames import Box, Region
 from bclm.core.prior import ShapePrior
 from bclm.core.scheme import Scheme
 from bclm.core.shapes import similarity
@@ -16,6 +16,7 @@ from bclm.errors import InputError
 from bclm.experts.protocol import ExpertSet
 from bclm.images.inputs import ImageLike, as_image
 from bclm.model.calibration import Calibration
+from bclm.model.choosing import best_fits
 from bclm.model.close_up import CloseUp
 from bclm.model.completion import complete
 from bclm.model.fit import Fit
@@ -23,9 +24,7 @@ from bclm.model.stage import Belief, Stage
 
 MIN_SIZE = 8
 MAX_COORDINATE = 1e6
-SAME_OBJECT = 0.45  # intersection over union of two fits
 _MIN_CONFIDENCE = 0.1  # for a model without a detector
-_SURE = 0.9
 _ABSENT = -4.0  # log-odds below which a second look is not worth its time
 # How far a region may be from the fit's own before the crop is cut again: in sizes, log scale and radians.
 _MAX_SHIFT, _MAX_ZOOM, _MAX_TURN = 0.13, 0.17, 0.33
@@ -183,34 +182,21 @@ class Model:
         fits = [self.fit_region(image, region) for region in regions]
         return self.distinct([fit for fit in fits if fit.confidence >= self.min_confidence])
 
-    def distinct(self, fits: Sequence[Fit]) -> list[Fit]:
+    def distinct(self, fits: Sequence[Fit], only_one: bool = False) -> list[Fit]:
         """The best fit of each object, the best first."""
         if len(fits) < 2:
             return list(fits)
-        fits = sorted(fits, key=self._merit, reverse=True)[: 1 if self.finds_one else None]
-        boxes = [Region.around(fit.points).box for fit in fits]
-        kept = distinct(boxes, SAME_OBJECT)
-        # A part of an object, such as an eye with its brow, can pass for a poor small one.
-        return [
-            fits[n]
-            for rank, n in enumerate(kept)
-            if fits[n].confidence > _SURE or not any(_lies_within(boxes[n], boxes[m]) for m in kept[:rank])
-        ]
-
-    def _merit(self, fit: Fit) -> float:
-        return fit.confidence * (self.habits.weight(self.region_for(fit.points, fit.mirrored)) if self.habits else 1)
+        habits = self.habits
+        weights = [habits.weight(self.region_for(fit.points, fit.mirrored)) for fit in fits] if habits else None
+        return best_fits(fits, self.scheme, weights, only_one or self.finds_one)
 
     def _is_mirrored(self, belief: Belief) -> bool:
         return self.habits is not None and belief.frame.mirrored
 
     def _fit_box(self, image: np.ndarray, box: Box) -> Fit:
         if self.habits:
-            return max((self.fit_region(image, region, box) for region in self.habits.in_box(box)), key=self._merit)
+            return self.distinct([self.fit_region(image, region, box) for region in self.habits.in_box(box)], True)[0]
         return self.fit_region(image, Region.from_box(box), box)
-
-
-def _lies_within(inner: Box, outer: Box) -> bool:
-    return all(0 < inner[axis] + inner[axis + 2] / 2 - outer[axis] < outer[axis + 2] for axis in range(2))
 
 
 def checked_box(box: Box) -> Box:

@@ -29,7 +29,8 @@ def edited(
     if kind == "accept":
         if edit["seen"] != [shape.as_json() for shape in shapes]:
             raise Outdated("This image has changed since it was shown. Look again before you accept it.")
-        return State(tuple(shape.settled() for shape in shapes if any(shape.points)), True)
+        # A listed specimen stays, with its id and scale, even if it has no points.
+        return State(tuple(each.settled() for each in shapes if any(each.points) or each.source is not None), True)
     if kind == "add":
         if len(shapes) >= _MAX_OBJECTS:
             raise InputError(f"An image holds at most {_MAX_OBJECTS} objects.")

@@ -49,7 +49,8 @@ class Entry:
     @property
     def status(self) -> str:
         if self.edited:
-            return "accepted" if self.edited.accepted else "edited"
+            is_settled = all(shape.confidence is None for shape in self.edited.shapes)
+            return "accepted" if self.edited.accepted and is_settled else "edited"
         if self.error or self.findings:
             return "unreadable" if self.error else "suspect"
         return "labelled" if self.is_labelled else "predicted" if self.proposed or self.records else "new"
@@ -85,7 +86,7 @@ class Entry:
                 points=points,
                 names=tuple(names) if names and len(names) == len(points) else None,
                 visibility=flags,
-                accepted=accepted and shape.confidence is None and (self.edited is not None or None),
+                accepted=accepted and shape.confidence is None,
                 extra=extra | ({} if shape.confidence is None else {"score": shape.confidence}),
             )
 

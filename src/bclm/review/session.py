@@ -70,7 +70,7 @@ class Session:
         self.trainer.stop()
         self._worker.join()
         try:
-            if self._unwritten:
+            if self._unwritten or not self.output.path.exists():
                 self.export()
         finally:
             self.store.close()

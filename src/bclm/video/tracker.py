@@ -13,8 +13,9 @@ from bclm.core.shapes import similarity
 from bclm.errors import InputError
 from bclm.images.crops import cut
 from bclm.images.inputs import ImageLike, as_image
+from bclm.model.choosing import SAME_OBJECT
 from bclm.model.fit import Fit
-from bclm.model.model import SAME_OBJECT, Model
+from bclm.model.model import Model
 from bclm.video.cuts import Cuts
 from bclm.video.motion import Motion, Smoothed
 

@@ -1,5 +1,6 @@
 """Finding a table's header, and with it the table's layout."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -10,6 +11,9 @@ from bclm.formats.tables import deeplabcut, long, wide
 from bclm.formats.tables.sheets import Row, readings
 
 _MAX_TITLE_ROWS = 50
+# Rows that people add to a spreadsheet, and that are no specimens.
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+_UNIT = re.compile(r"-?|[(\[]\D*[)\]]|units?|px|pixels?|[mcuµμ]m", re.IGNORECASE)
 
 
 def read(path: Path) -> list[Record]:
@@ -27,6 +31,8 @@ def _as_wide_as(header: list[str], rows: Iterator[Row], path: Path, may_be_short
     may_be_short = may_be_short or path.suffix.lower().startswith(".xls")
     for number, cells in rows:
         if cells == header or (cells[0].startswith("#") and not any(cells[width - 1 :])):
+            continue
+        if _TOTAL.fullmatch(next(filter(None, cells))) or all(map(_UNIT.fullmatch, cells)):
             continue
         if any(cells[len(header) :]) or (len(cells) < width and not may_be_short):
             raise InputError(f"{path}, row {number}: {len(cells)} cells, but the header has {width}")
