@@ -54,6 +54,11 @@ class Region(NamedTuple):
     def size(self) -> float:
         return max(self.width, self.height)
 
+    def is_part_of(self, other: "Region") -> bool:
+        """Whether it is smaller than an unturned region, and its centre lies well inside."""
+        near = abs(self.x - other.x) < 0.45 * other.width and abs(self.y - other.y) < 0.45 * other.height
+        return near and self.size < other.size
+
 
 @dataclass(frozen=True, eq=False)
 class Frame:

@@ -39,6 +39,8 @@ _DAMAGE = (
 
 # Our own limit lies between Pillow's warning and its refusal.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+# Its remarks on odd metadata name no file, and the pixels are either read or refused all the same.
+warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")
 
 
 class Decoded(NamedTuple):
@@ -82,7 +84,8 @@ def read_reduced(source: PathLike | bytes, name: str, allowed: Callable[[tuple[i
 
 def from_pillow(image: Image.Image) -> np.ndarray:
     try:
-        return _to_bytes(ImageOps.exif_transpose(image))
+        is_turned = image.getexif().get(ExifTags.Base.Orientation, 1) != 1
+        return _to_bytes(ImageOps.exif_transpose(image) if is_turned else image)
     except _DAMAGE as error:
         raise InputError(f"the image is damaged or cut off ({error})") from None
 

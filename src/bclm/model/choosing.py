@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bclm.core.frames import Box, Region, distinct, overlap
+from bclm.core.frames import Region, distinct, overlap
 from bclm.core.scheme import FAILURE, Scheme
 from bclm.model.fit import Fit
 
 SAME_OBJECT = 0.45
 """The intersection over union of two fits."""
-_SURE = 0.9
+SURE = 0.9
 
 
 def best_fits(fits: Sequence[Fit], scheme: Scheme, weights: Sequence[float] | None, only_one: bool) -> list[Fit]:
@@ -24,11 +24,12 @@ def best_fits(fits: Sequence[Fit], scheme: Scheme, weights: Sequence[float] | No
     ]
     order = sorted(range(len(fits)), key=lambda n: -odds[n])
     fits, odds = [fits[n] for n in order], [odds[n] for n in order]
-    boxes = [Region.around(fit.points).box for fit in fits]
+    regions = [Region.around(fit.points) for fit in fits]
+    boxes = [region.box for region in regions]
     kept, chosen = [0] if only_one else distinct(boxes, SAME_OBJECT), []
     for rank, n in enumerate(kept):
         # A part of an object, such as an eye with its brow, can pass for a poor small one.
-        if fits[n].confidence <= _SURE and any(_lies_within(boxes[n], boxes[m]) for m in kept[:rank]):
+        if fits[n].confidence <= SURE and any(regions[n].is_part_of(regions[m]) for m in kept[:rank]):
             continue
         rivals = [
             odds[m]
@@ -39,7 +40,3 @@ def best_fits(fits: Sequence[Fit], scheme: Scheme, weights: Sequence[float] | No
         share = odds[n] / (odds[n] + rivals[0]) if rivals and odds[n] else 1.0
         chosen.append(replace(fits[n], confidence=share * fits[n].confidence))
     return chosen
-
-
-def _lies_within(inner: Box, outer: Box) -> bool:
-    return all(0 < inner[axis] + inner[axis + 2] / 2 - outer[axis] < outer[axis + 2] for axis in range(2))

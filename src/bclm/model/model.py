@@ -16,7 +16,7 @@ from bclm.errors import InputError
 from bclm.experts.protocol import ExpertSet
 from bclm.images.inputs import ImageLike, as_image
 from bclm.model.calibration import Calibration
-from bclm.model.choosing import best_fits
+from bclm.model.choosing import SURE, best_fits
 from bclm.model.close_up import CloseUp
 from bclm.model.completion import complete
 from bclm.model.fit import Fit
@@ -179,7 +179,11 @@ class Model:
 
     def objects_at(self, image: np.ndarray, regions: Iterable[Region]) -> list[Fit]:
         """The distinct, credible fits that start from these regions of a uint8 image."""
-        fits = [self.fit_region(image, region) for region in regions]
+        fits, taken = [], list[Region]()
+        for region in regions:  # The best come first, so the parts of a sure object need no fits of their own.
+            if self.habits or not any(region.is_part_of(whole) for whole in taken):
+                fits.append(fit := self.fit_region(image, region))
+                taken += [Region.around(fit.points)] * (fit.confidence > SURE)
         return self.distinct([fit for fit in fits if fit.confidence >= self.min_confidence])
 
     def distinct(self, fits: Sequence[Fit], only_one: bool = False) -> list[Fit]:
