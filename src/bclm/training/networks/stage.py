@@ -46,7 +46,7 @@ def train_stage(dataset: Dataset, backgrounds: Sequence[Pixels], design: StageDe
 
     def loss(random: Generator, progress: float) -> Tensor:
         # Damage eases off, so that a small network ends by spending its capacity on realistic crops.
-        crops, *labels = draw(design.batch, random, harshness=1 - 0.65 * progress)
+        crops, *labels = draw(design.batch, random, harshness=1 - 0.8 * progress)
         places = [negatives.draw(random) for _ in range(design.negatives)]
         empty = [damage.degrade(damage.relight(crop_of(place, design.framing), random), random) for place in places]
         outputs = network(as_tensor([*crops, *empty]))
