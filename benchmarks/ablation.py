@@ -28,8 +28,8 @@ def _errors(face):
     local = experts.narrow.added_to(wide, features, solve(stage.prior, wide).mean)
     *_, fused = stage.steps(crop)
     shapes = {
-        "global experts and the prior": solve(stage.prior, whole).mean,
-        "local experts and the prior": solve(stage.prior, local).mean,
+        "global experts only": centres,
+        "local experts and the prior, in windows that the global ones place": solve(stage.prior, local).mean,
         "both, with no prior": np.linalg.solve(fused.evidence.precision, fused.evidence.information[..., None])[..., 0],
         "both and the prior": fused.mean,
     }

@@ -56,12 +56,18 @@ def against_peers():
 
 
 def growth():
-    rows = []
+    rows, photos = [], sorted((ROOT / "lfw").glob("*.jpg"))
     with tempfile.TemporaryDirectory() as folder:
         for count in (5000, 50_000):
-            cost = measured(*BCLM, "align", linked(folder, count), "-o", output := Path(folder) / f"{count}.parquet")
+            cost = measured(
+                *BCLM, "align", linked(folder, count, photos), "-o", output := Path(folder) / f"{count}.parquet"
+            )
             rows.append([f"{count:,}", cost.seconds, round(cost.megabytes), round(output.stat().st_size / count)])
-    table("A small and a large folder", ["photos", "seconds", "MB, all processes", "bytes of Parquet a photo"], rows)
+    table(
+        "A small and a large folder of `lfw` photos",
+        ["photos", "seconds", "MB, all processes", "bytes of Parquet a photo"],
+        rows,
+    )
 
 
 def large_photos():

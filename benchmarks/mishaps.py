@@ -26,7 +26,7 @@ def run():
 def kills():
     random = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:
-        source, (whole, broken) = linked(folder, 9000), (Path(folder, name) for name in ("whole.csv", "broken.csv"))
+        source, (whole, broken) = linked(folder, 5000), (Path(folder, name) for name in ("whole.csv", "broken.csv"))
         timed(*BCLM, "align", source, "-o", whole)
         killed = 0
         for _ in range(20):
@@ -37,7 +37,7 @@ def kills():
             process.wait()
         timed(*BCLM, "align", source, "-o", broken)
         row = [killed, "yes" if whole.read_bytes() == broken.read_bytes() else "no"]
-    table("A job of 9,000 photos, killed and resumed", ["kills", "the bytes of an unbroken run"], [row])
+    table("A job of 5,000 photos, killed and resumed", ["kills", "the bytes of an unbroken run"], [row])
 
 
 def corruptions():

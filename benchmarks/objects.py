@@ -1,4 +1,4 @@
-"""Training on other objects with the default settings, beside dlib's trainer. It takes over an hour.
+"""Training on other objects with the default settings, beside dlib's trainer. It takes 45 minutes.
 
 Models are kept in build/, so a part can be run again without training; delete them to train anew.
 """
@@ -34,12 +34,12 @@ def run():
     memory()
 
 
-def trained(name, records):
+def trained(name, records, *options):
     """The model that `bclm train` makes of them, and the seconds that it took."""
     path, clock = KEPT / f"{name}.bclm", KEPT / f"{name}.seconds"
     if not clock.exists():
         bclm.write_annotations(labels := KEPT / f"{name}.json", records)
-        clock.write_text(json.dumps(timed(*BCLM, "train", labels, "-o", path)))
+        clock.write_text(json.dumps(timed(*BCLM, "train", labels, "-o", path, *options)))
     return bclm.load(path), json.loads(clock.read_text())
 
 
@@ -131,8 +131,10 @@ def learning_curve():
     for count in (10, 20, 40):
         some = [training[index] for index in np.random.default_rng(0).permutation(len(training))[:count]]
         theirs = np.linalg.norm(dlib_trainer.predictions(some, test) - labels, axis=-1).mean()
-        rows.append([count, _error(trained(f"wings-of-{count}", some)[0], test), theirs])
-    table("Mean error on the last fold of `wings`, in pixels", ["training wings", "bclm", "dlib"], rows)
+        rows.append([count, _error(trained(f"wings-of-{count}", some, "--minutes", 2)[0], test), theirs])
+    table(
+        "Mean error on the last fold of `wings` in pixels, with `--minutes 2`", ["training wings", "bclm", "dlib"], rows
+    )
     axes, (counts, *errors) = Figure((5, 3.2), layout="constrained").add_subplot(), np.transpose(rows)
     for tool, each in zip(("bclm", "dlib"), errors, strict=True):
         axes.plot(counts, each, "o-", label=tool)

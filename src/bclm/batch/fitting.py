@@ -13,20 +13,20 @@ from bclm.model.fit import Fit
 from bclm.model.model import Model, checked_box
 
 _LARGE = 1_500_000  # pixels; in a smaller JPEG, the risk of decoding twice outweighs the gain
-_UPSAMPLING = 1.2  # A stage loses nothing if its crop is enlarged this much.
+_UPSAMPLING = 1.5  # A stage loses little if its crop is enlarged this much.
 
 
 class Photo:
     """A file or its bytes. JPEG can be decoded at a half, a quarter or an eighth of its size, for less work."""
 
-    def __init__(self, source: str | bytes, name: str) -> None:
-        self._source, self._name = source, name
+    def __init__(self, source: str | bytes, name: str, colour: bool) -> None:
+        self._source, self._name, self._grey_above = source, name, np.inf if colour else _LARGE
         self._decoded: dict[int, Decoded] = {}
 
     def first(self, allowed: Callable[[tuple[int, int]], float]) -> Decoded:
         """Reduced by at most what is `allowed` for its (width, height)."""
         decoded = read_reduced(
-            self._source, self._name, lambda size: allowed(size) if size[0] * size[1] > _LARGE else 1
+            self._source, self._name, lambda size: allowed(size) if size[0] * size[1] > _LARGE else 1, self._grey_above
         )
         self._decoded[decoded.reduction] = decoded
         return decoded

@@ -66,7 +66,8 @@ class Work:
         if item.error:
             return self.failed(item, item.error)
         try:
-            photo = Photo(item.member.read(item.name) if item.member else str(self.home / item.name), item.name)
+            source = item.member.read(item.name) if item.member else str(self.home / item.name)
+            photo = Photo(source, item.name, colour=bool(self.crops or self.drawings))
             fits = self._fits(item, photo)
             rows, files = self._blank(len(fits)), {}
             for index, fit in enumerate(fits):

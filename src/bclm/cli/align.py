@@ -46,6 +46,9 @@ def align(
     crop_max_angle: Annotated[float, _of_crops(help="Crop only up to this pitch and yaw, in degrees.")] = 180,
 ) -> None:
     """Find the landmarks in images. If it is stopped, the same command resumes."""
+    from bclm.core.compiled import start_without_blas
+
+    start_without_blas()
     cutting = None
     if crops:
         cropping = _cropping(template, crop_size, weighted)

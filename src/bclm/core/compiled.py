@@ -1,5 +1,6 @@
 """The one way that hot loops are compiled: cached on disk, with the GIL released."""
 
+import sys
 from collections.abc import Callable
 from typing import TypeVar, cast
 
@@ -9,6 +10,16 @@ Function = TypeVar("Function", bound=Callable[..., object])
 
 # Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+
+
+def start_without_blas() -> None:
+    """For a process that is ours alone. numba would import SciPy's BLAS, a tenth of a short run, and no loop uses it."""
+    if (name := "scipy.linalg.cython_blas") not in sys.modules:
+        sys.modules[name] = None  # type: ignore[assignment]
+        try:
+            import numba.np.arraymath  # noqa: F401
+        finally:
+            del sys.modules[name]
 
 
 def compiled(function: Function) -> Function:

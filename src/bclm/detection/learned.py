@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from bclm.core.frames import Framing, Region, distinct
+from bclm.core.frames import Region, distinct
 from bclm.experts.network import Network
-from bclm.images.crops import cut, halve, to_grey
+from bclm.images.crops import halve, to_grey
 
 STRIDES = (8, 16)
 SIZES = (16, 32)
@@ -22,8 +22,6 @@ OUTPUTS = 7
 PADDING = 128
 """The grey that lies beyond the image."""
 SMALLEST = 18  # `min_size` is scaled to this, which leaves room for objects somewhat below it
-_STRONG, _LEEWAY = -0.5, -1.0  # log-odds
-_TILE = Framing(64, 64, 1.5)
 _SAME_OBJECT = 0.35  # intersection over union
 
 
@@ -36,19 +34,7 @@ class LearnedDetector:
     min_confidence: float
 
     def detect(self, image: np.ndarray, min_size: float) -> list[Region]:
-        """A weak proposal gets a second look, upright and at the best size, which costs far less than its fit."""
-        found = self.scored(image, min_size)
-        weak = [(score, region) for score, region in found if score < _STRONG]
-        totals = np.add([score for score, _ in weak], self._second_looks(image, [region for _, region in weak]))
-        kept = [region for (_, region), total in zip(weak, totals, strict=True) if total > self.threshold + _LEEWAY]
-        return [region for score, region in found if score >= _STRONG] + kept
-
-    def _second_looks(self, image: np.ndarray, regions: list[Region]) -> np.ndarray:
-        if not regions:
-            return np.empty(0)
-        tiles = [cut(image, _TILE.frame(region._replace(width=region.size))) for region in regions]
-        scores = self.network(np.concatenate(tiles)[None])[1][0, 0]
-        return scores.reshape(len(regions), -1, scores.shape[1])[:, 1:-1, 1:-1].max(axis=(1, 2))
+        return [region for _, region in self.scored(image, min_size)]
 
     def scored(self, image: np.ndarray, min_size: float) -> list[tuple[float, Region]]:
         """Proposals with their log-odds, the best first."""

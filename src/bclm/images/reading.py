@@ -60,13 +60,20 @@ def read_image(path: PathLike) -> np.ndarray:
     return read_reduced(path, str(path), lambda _: 1).image
 
 
-def read_reduced(source: PathLike | bytes, name: str, allowed: Callable[[tuple[int, int]], float]) -> Decoded:
-    """A file or its bytes. A JPEG is decoded up to as many times smaller as is `allowed` for its stored size."""
+def read_reduced(
+    source: PathLike | bytes, name: str, allowed: Callable[[tuple[int, int]], float], grey_above: float = np.inf
+) -> Decoded:
+    """A file or its bytes. A JPEG is decoded up to as many times smaller as is `allowed` for its stored size.
+
+    One of more than `grey_above` pixels is decoded without its colour.
+    """
     with _opened(source, name) as image:
         stored, reduction = np.array(image.size), 1
-        if image.format in ("JPEG", "MPO") and (most := min(allowed(image.size), 8, *image.size)) >= 2:
-            reduction = 2 ** int(np.log2(most))
-            drafted = image.draft(None, (image.width // reduction, image.height // reduction))
+        if image.format in ("JPEG", "MPO"):
+            reduction = 2 ** int(np.log2(max(min(allowed(image.size), 8, *image.size), 1)))
+            drafted = image.draft(
+                "L" if stored.prod() > grey_above else None, (image.width // reduction, image.height // reduction)
+            )
             reduction = round(stored[0] / drafted[1][2]) if drafted else 1
         if reduction == 1:
             pixels = (

@@ -132,10 +132,12 @@ class Model:
         *earlier, last = self.stages
         return replace(self, stages=(*earlier, replace(last, expert_sets=(*last.expert_sets, *expert_sets))))
 
-    def believe(self, image: np.ndarray, region: Region) -> Belief:
-        """Run the stages from a region of a uint8 image. The result is not yet calibrated."""
+    def believe(self, image: np.ndarray, region: Region, give_up: float = -math.inf) -> Belief:
+        """Run the stages from a region of a uint8 image, unless presence falls below `give_up`. It is not calibrated."""
         first, *later = self.stages
-        belief = first.fit(image, region)
+        belief = first.fit(image, region, give_up)
+        if belief.presence < give_up:
+            return belief
         for _ in range(self.recrops):
             own = self.region_of(belief)
             if belief.presence < _ABSENT or self.agree(region, own, self.slack):
@@ -171,18 +173,16 @@ class Model:
         return Region(x, y, scale * framing.width, scale * framing.height, angle)
 
     def fit_region(self, image: np.ndarray, region: Region, box: Box | None = None) -> Fit:
-        belief = self.believe(image, region)
-        if box is None:  # With habits, the region may be turned any way, and then its own box would mislead.
-            box = Region.around(belief.points).box if self.habits else region.box
-        size = (image.shape[1], image.shape[0])
-        return self.calibration.report(belief, self.scheme, box, size, self._is_mirrored(belief))
+        return self._report(self.believe(image, region), image, region, box)
 
     def objects_at(self, image: np.ndarray, regions: Iterable[Region]) -> list[Fit]:
         """The distinct, credible fits that start from these regions of a uint8 image."""
         fits, taken = [], list[Region]()
         for region in regions:  # The best come first, so the parts of a sure object need no fits of their own.
-            if self.habits or not any(region.is_part_of(whole) for whole in taken):
-                fits.append(fit := self.fit_region(image, region))
+            if not self.habits and any(region.is_part_of(whole) for whole in taken):
+                continue
+            if (belief := self.believe(image, region, give_up=_ABSENT)).presence >= _ABSENT:
+                fits.append(fit := self._report(belief, image, region))
                 taken += [Region.around(fit.points)] * (fit.confidence > SURE)
         return self.distinct([fit for fit in fits if fit.confidence >= self.min_confidence])
 
@@ -193,6 +193,12 @@ class Model:
         habits = self.habits
         weights = [habits.weight(self.region_for(fit.points, fit.mirrored)) for fit in fits] if habits else None
         return best_fits(fits, self.scheme, weights, only_one or self.finds_one)
+
+    def _report(self, belief: Belief, image: np.ndarray, region: Region, box: Box | None = None) -> Fit:
+        if box is None:  # With habits, the region may be turned any way, and then its own box would mislead.
+            box = Region.around(belief.points).box if self.habits else region.box
+        size = (image.shape[1], image.shape[0])
+        return self.calibration.report(belief, self.scheme, box, size, self._is_mirrored(belief))
 
     def _is_mirrored(self, belief: Belief) -> bool:
         return self.habits is not None and belief.frame.mirrored

@@ -1,5 +1,6 @@
 """A stage: the paper's shrinking-window loop, in one frame."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -42,9 +43,12 @@ class Stage:
         if not self.expert_sets or not self.windows:
             raise ValueError("a stage needs at least one expert set and one window")
 
-    def fit(self, image: np.ndarray, region: Region) -> Belief:
+    def fit(self, image: np.ndarray, region: Region, give_up: float = -math.inf) -> Belief:
+        """It stops early if the log-odds that the object is there fall below `give_up`."""
         frame = self.framing.frame(region)
-        *_, posterior = self.steps(cut(image, frame))
+        for posterior in self.steps(cut(image, frame)):
+            if posterior.evidence.presence < give_up:
+                break
         return Belief(posterior, frame, posterior.evidence.presence)
 
     def fit_around(self, image: np.ndarray, region: Region, points: np.ndarray) -> Belief:

@@ -21,7 +21,7 @@ from bclm.video.motion import Motion, Smoothed
 
 _SEARCH_INTERVAL = 0.4  # seconds between searches for newcomers
 _PATIENCE = 2.0  # seconds for which a lost object keeps its id
-_SURE, _CREDIBLE = 0.3, 0.1  # the confidence that starts a track, and that keeps it
+_SURE, _CREDIBLE = 0.4, 0.1  # the confidence that starts a track, and that keeps it
 _HOLD = 0.25  # of the distance at which a photo's crop is cut again
 _LOOK = Framing(20, 20, 1.0)
 

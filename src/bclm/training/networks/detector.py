@@ -22,7 +22,7 @@ from bclm.training.networks.optimiser import Optimiser
 BATCH = 16
 _IGNORED = -1
 _PROPOSAL_THRESHOLD = -2.5  # log-odds
-_MIN_CONFIDENCE = 0.25
+_MIN_CONFIDENCE = 0.4
 
 
 class DetectorNetwork(nn.Module):
