@@ -137,13 +137,15 @@ def test_a_reduced_jpeg_lies_where_it_says(orientation):
     np.testing.assert_allclose(8 * places[1] + small.shift, places[0], atol=0.3)
 
 
-def test_large_and_small_faces_in_a_large_jpeg_get_the_full_images_fits(run, face, portrait):
+def test_large_and_small_faces_in_a_large_jpeg_get_the_full_images_fits(run, face, portrait, fit):
     image = np.full((3001, 4003, 3), 128, np.uint8)
     image[:2400, :2048], image[2600:2900, 3000:3256] = cv2.resize(portrait, None, fx=4, fy=4), portrait[::2, ::2]
     Image.fromarray(image).save("large.jpg", quality=92)
     assert run("align", "large.jpg", "-o", "out.json")[0] == 0
     pairs = list(zip(bclm.read_annotations("out.json"), face.align("large.jpg"), strict=True))
-    assert len(pairs) == 2 and all(face.scheme.error(record.points, fit.points) < 1.5 for record, fit in pairs)
+    truths = (fit.points + 0.5) * 4 - 0.5, fit.points / 2 + (3000, 2600)
+    for (reduced, full), truth in zip(pairs, truths, strict=True):
+        assert face.scheme.error(reduced.points, truth) < face.scheme.error(full.points, truth) + 1
 
 
 def test_an_annotation_file_keeps_its_order_ids_and_scales_and_loses_no_specimen(run, fit):

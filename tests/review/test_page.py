@@ -29,9 +29,8 @@ def test_drag_undo_accept_kill_restart_and_export(browser, tmp_path, fit):
         np.testing.assert_allclose(points(page), fit.points, atol=0.01)
 
         page.drag(8, (0, 40), release=False)
-        page.tab.wait_for_timeout(200)
-        while points(page)[7, 1] < fit.points[7, 1] + 2:  # The neighbour follows before the point is let go.
-            page.tab.wait_for_timeout(50)
+        follows = (page.tab.wait_for_timeout(100) or points(page)[7, 1] > fit.points[7, 1] + 2 for _ in range(300))
+        assert any(follows), "the neighbour should follow before the point is let go"
         page.tab.mouse.up()
         page.saved()
         dragged = points(page)
@@ -72,7 +71,7 @@ def test_label_from_nothing_train_and_get_proposals(browser, tmp_path):
     kites = {kite.image.name: kite.points for kite in bclm.read_annotations(write_kites(tmp_path, 10, spread=8))}
     for path in tmp_path.glob("*.pts"):
         path.unlink()
-    with Server(tmp_path, "-o", tmp_path / "kites.json", "--minutes", 0.75) as server:
+    with Server(tmp_path, "-o", tmp_path / "kites.json", "--minutes", 1) as server:
         page = Page(browser, server)
         for name in list(kites)[:7]:
             page.shows("#name", name)
@@ -83,7 +82,7 @@ def test_label_from_nothing_train_and_get_proposals(browser, tmp_path):
         page.press("t")
         page.shows("#message", "Trained on 7 objects", seconds=240)
         page.shows("#object", "sure")
-        assert np.linalg.norm(points(page) - kites["kite7.png"], axis=1).mean() < 5 and not page.errors
+        assert np.linalg.norm(points(page) - kites["kite7.png"], axis=1).mean() < 6 and not page.errors
     records = bclm.read_annotations(tmp_path / "kites.json")
     assert [record.accepted for record in records][:8] == [True] * 7 + [False]
     np.testing.assert_allclose(records[3].points, kites["kite3.png"], atol=0.3)

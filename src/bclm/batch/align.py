@@ -20,7 +20,7 @@ from bclm.batch.work import Outcome, Work
 from bclm.errors import InputError
 from bclm.faces.pose import Camera
 from bclm.files import PathLike, refuse_to_replace
-from bclm.formats.record import Record
+from bclm.formats.record import check_scale
 from bclm.images.finding import DRAWING_SUFFIX
 from bclm.model.file import fingerprint
 from bclm.model.model import Model
@@ -88,7 +88,7 @@ def align_files(
     """
     sources = [Path(source) for source in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
     _check(model, sources, output, crops, boxes, min_size, workers)
-    Record(None, np.empty((0, 2))).scaled(scale)
+    check_scale(scale)
     listed = Inputs(sources, [Path(crops.folder)] if crops else [])
     if not (boxes or listed.has_specimens):
         model.check_search(min_size)

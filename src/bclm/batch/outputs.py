@@ -35,13 +35,15 @@ class Output:
     unit: str | None
 
     @classmethod
-    def of(cls, path: PathLike | None, format: str | None, *settings: object) -> "Output":
-        is_table = path in (None, "-") or Path(path or "").suffix.lower() in rows.SUFFIXES
-        if is_table and (format or "csv").lower() in ("csv", "jsonl", "parquet"):
-            return cls(path, None, *settings)  # type: ignore[arg-type]
+    def of(
+        cls, path: PathLike | None, format: str | None, has_specimens: bool, scale: float | None, unit: str | None
+    ) -> "Output":
+        suffix = ".csv" if path is None or path == "-" else Path(path).suffix.lower()
+        if suffix in rows.SUFFIXES and (format or suffix[1:]).lower() == suffix[1:]:
+            return cls(path, None, has_specimens, scale, unit)
         if path is None or path == "-":
             raise InputError(f"name an output for the {format} format, with -o")
-        return cls(path, format_of(path, format, others=rows.SUFFIXES[1:]), *settings)  # type: ignore[arg-type]
+        return cls(path, format_of(path, format, others=rows.SUFFIXES[1:]), has_specimens, scale, unit)
 
     def beside(self, suffix: str) -> Path | None:
         return None if self.path in (None, "-") else Path(f"{os.path.abspath(self.path or '')}.{suffix}")  # noqa: PTH100

@@ -14,6 +14,11 @@ Space = Literal["image", "y-up", "normalised"]
 UNLABELLED, HIDDEN, VISIBLE = 0, 1, 2
 
 
+def check_scale(scale: float | None) -> None:
+    if scale is not None and not 0 < scale < np.inf:
+        raise InputError(f"a scale is the units to a pixel, such as 0.25, not {scale}")
+
+
 @dataclass(frozen=True, eq=False)
 class Record:
     """An object's landmarks. Fields that its format does not hold are None.
@@ -82,8 +87,7 @@ class Record:
 
     def scaled(self, scale: float | None, unit: str | None = None) -> "Record":
         """With this scale and unit, where they are given."""
-        if scale is not None and not 0 < scale < np.inf:
-            raise InputError(f"a scale is the units to a pixel, such as 0.25, not {scale}")
+        check_scale(scale)
         return replace(self, scale=scale or self.scale, unit=unit or self.unit) if scale or unit else self
 
     def existing_image(self) -> Path:

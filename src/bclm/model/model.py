@@ -24,7 +24,7 @@ from bclm.model.stage import Belief, Stage
 
 MIN_SIZE = 8
 MAX_COORDINATE = 1e6
-_MIN_CONFIDENCE = 0.1  # for a model without a detector
+_MIN_CONFIDENCE = 0.1  # where an image is expected to hold the object, a doubtful fit beats none
 _ABSENT = -4.0  # log-odds below which a second look is not worth its time
 # How far a region may be from the fit's own before the crop is cut again: in sizes, log scale and radians.
 _MAX_SHIFT, _MAX_ZOOM, _MAX_TURN = 0.13, 0.17, 0.33
@@ -113,7 +113,7 @@ class Model:
     @property
     def min_confidence(self) -> float:
         """Below this, a fit that nobody asked for by its box is dropped."""
-        return self.detector.min_confidence if self.detector else _MIN_CONFIDENCE
+        return self.detector.min_confidence if self.detector and not self.finds_one else _MIN_CONFIDENCE
 
     def check_search(self, min_size: float | None) -> None:
         if not self.finds_objects:
@@ -133,7 +133,7 @@ class Model:
         return replace(self, stages=(*earlier, replace(last, expert_sets=(*last.expert_sets, *expert_sets))))
 
     def believe(self, image: np.ndarray, region: Region, give_up: float = -math.inf) -> Belief:
-        """Run the stages from a region of a uint8 image, unless presence falls below `give_up`. It is not calibrated."""
+        """The uncalibrated belief from a region of a uint8 image. It stops if presence falls below `give_up`."""
         first, *later = self.stages
         belief = first.fit(image, region, give_up)
         if belief.presence < give_up:
