@@ -34,6 +34,11 @@ class Smoothed(NamedTuple):
     left: np.ndarray
     noise: float
 
+    @property
+    def factors(self) -> np.ndarray:
+        """What remains of each landmark's covariance. Only noise that was seen may be taken off it."""
+        return 1 - (self.noise - self.left) / _UNSEEN
+
 
 class Motion:
     """Points are complex numbers here, so that a similarity is a shift and a product."""

@@ -34,8 +34,7 @@ class Sighting(NamedTuple):
     smoothed: Smoothed
 
     def reported(self) -> Fit:
-        points, left, noise = self.smoothed
-        return self.fit.steadied(points, 1 - noise + left, self.track_id)
+        return self.fit.steadied(self.smoothed.points, self.smoothed.factors, self.track_id)
 
 
 @dataclass(eq=False)
