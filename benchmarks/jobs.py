@@ -59,13 +59,11 @@ def growth():
     rows, photos = [], sorted((ROOT / "lfw").glob("*.jpg"))
     with tempfile.TemporaryDirectory() as folder:
         for count in (5000, 50_000):
-            cost = measured(
-                *BCLM, "align", linked(folder, count, photos), "-o", output := Path(folder) / f"{count}.parquet"
-            )
-            rows.append([f"{count:,}", cost.seconds, round(cost.megabytes), round(output.stat().st_size / count)])
+            cost = measured(*BCLM, "align", linked(folder, count, photos), "-o", Path(folder) / f"{count}.parquet")
+            rows.append([f"{count:,}", cost.seconds, round(cost.megabytes)])
     table(
         "A small and a large folder of `lfw` photos",
-        ["photos", "seconds", "MB, all processes", "bytes of Parquet a photo"],
+        ["photos", "seconds", "MB, all processes"],
         rows,
     )
 
