@@ -22,8 +22,8 @@ def _errors(face):
     aligner = model("face")
     stage, frame = aligner.stages[0], aligner.believe(face.image, Region.from_box(face.box)).frame
     (experts,), crop = stage.expert_sets, cut(face.image, frame)
-    features, centres, whole = experts.globally(crop)
-    nothing = Evidence.from_precisions(centres, np.zeros_like(whole.precision))
+    features, centres, _ = experts.globally(crop)
+    nothing = Evidence.none(len(centres))
     wide = experts.wide.added_to(nothing, features, centres)
     local = experts.narrow.added_to(wide, features, solve(stage.prior, wide).mean)
     *_, fused = stage.steps(crop)

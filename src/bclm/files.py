@@ -13,6 +13,10 @@ from bclm.errors import InputError
 PathLike = str | os.PathLike[str]
 
 
+def as_paths(inputs: PathLike | Iterable[PathLike]) -> list[Path]:
+    return [Path(source) for source in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+
+
 def refuse_to_replace(output: PathLike, inputs: Iterable[PathLike]) -> None:
     if Path(output).exists() and any(Path(each).exists() and Path(output).samefile(each) for each in inputs):
         raise InputError(f"{output}: is one of the inputs; name another output")

@@ -1,7 +1,6 @@
 """A whole job: from inputs to an output, crops and drawings, with nothing lost on the way."""
 
 import json
-import os
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
@@ -19,7 +18,7 @@ from bclm.batch.outputs import Output
 from bclm.batch.work import Outcome, Work
 from bclm.errors import InputError
 from bclm.faces.pose import Camera
-from bclm.files import PathLike, refuse_to_replace
+from bclm.files import PathLike, as_paths, refuse_to_replace
 from bclm.formats.record import check_scale
 from bclm.images.finding import DRAWING_SUFFIX
 from bclm.model.file import fingerprint
@@ -86,7 +85,7 @@ def align_files(
     An image that cannot be read is counted in the summary and stops nothing. If none can, nothing is written.
     If the job is stopped, the same call resumes it.
     """
-    sources = [Path(source) for source in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+    sources = as_paths(inputs)
     _check(model, sources, output, crops, boxes, min_size, workers)
     check_scale(scale)
     listed = Inputs(sources, [Path(crops.folder)] if crops else [])

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from pathlib import Path
 
 from bclm.batch.items import Item
@@ -11,7 +10,7 @@ from bclm.errors import InputError
 from bclm.formats.annotations import naming_faults, read_annotations
 from bclm.formats.shared.text import Numbers, read_json
 from bclm.formats.tables.columns import ROLES, first_of
-from bclm.formats.tables.sheets import readings
+from bclm.formats.tables.sheets import possible_headers
 
 _LEFT, _TOP = ("box_x", "x", "left", "x1", "xmin", "x_min", "x_1"), ("box_y", "y", "top", "y1", "ymin", "y_min", "y_1")
 _WIDTH, _HEIGHT = ("box_width", "width", "w"), ("box_height", "height", "h")
@@ -62,20 +61,19 @@ def _read(path: Path) -> Iterator[tuple[str, Box]]:
 
 
 def _from_table(path: Path) -> Iterator[tuple[str, Box]]:
-    for rows in readings(path):
-        for _, header in islice(rows, 50):
-            # Beside corners, a width and a height are the image's.
-            corners = None not in (first_of(header, _RIGHT), first_of(header, _BOTTOM))
-            titles = (ROLES["image"], _LEFT, _TOP, *((_RIGHT, _BOTTOM) if corners else (_WIDTH, _HEIGHT)))
-            columns = [column for each in titles if (column := first_of(header, each)) is not None]
-            if len(columns) == len(titles):
-                numbers = Numbers()
-                for number, cells in rows:
-                    where = f"{path}, row {number}"
-                    if len(cells) <= max(columns) or any(cells[len(header) :]):
-                        raise InputError(f"{where}: {len(cells)} cells, but the header has {len(header)}")
-                    if any(cells[column] for column in columns[1:]):
-                        x, y, width, height = (numbers(cells[column], where) for column in columns[1:])
-                        yield cells[columns[0]], (x, y, width - x * corners, height - y * corners)
-                return
+    for header, rows in possible_headers(path):
+        # Beside corners, a width and a height are the image's.
+        corners = None not in (first_of(header, _RIGHT), first_of(header, _BOTTOM))
+        titles = (ROLES["image"], _LEFT, _TOP, *((_RIGHT, _BOTTOM) if corners else (_WIDTH, _HEIGHT)))
+        columns = [column for each in titles if (column := first_of(header, each)) is not None]
+        if len(columns) == len(titles):
+            numbers = Numbers()
+            for number, cells in rows:
+                where = f"{path}, row {number}"
+                if len(cells) <= max(columns) or any(cells[len(header) :]):
+                    raise InputError(f"{where}: {len(cells)} cells, but the header has {len(header)}")
+                if any(cells[column] for column in columns[1:]):
+                    x, y, width, height = (numbers(cells[column], where) for column in columns[1:])
+                    yield cells[columns[0]], (x, y, width - x * corners, height - y * corners)
+            return
     raise InputError(f"{path}: title its columns image, x, y, width, height; or image, x1, y1, x2, y2")

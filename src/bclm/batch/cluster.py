@@ -10,7 +10,7 @@ from typing import Any
 
 import cv2
 
-from bclm.batch.items import Item
+from bclm.batch.items import Item, batches
 from bclm.batch.local import Done
 from bclm.batch.work import Work
 from bclm.errors import InputError
@@ -41,7 +41,7 @@ def run_on_ray(work: Work, chunks: Iterator[list[Item]], address: str, workers: 
         context = ray.data.DataContext.get_current()
         context.execution_options.preserve_order, context.enable_progress_bars = True, False
         shared, most = ray.put(work), _BLOCKS_A_CPU * max(int(ray.cluster_resources().get("CPU", 1)), 1)
-        for window in _windows(chunks):
+        for window in batches(chunks, _WINDOW, _WINDOW_BYTES, _carried):
             rows = [{"chunk": pickle.dumps(chunk)} for chunk in window]
             blocks = max(min(len(rows), most), len(rows) // 32)
             results = ray.data.from_items(rows, override_num_blocks=blocks).map(lambda row: _do(row, shared))
@@ -56,17 +56,9 @@ def run_on_ray(work: Work, chunks: Iterator[list[Item]], address: str, workers: 
             ray.shutdown()
 
 
-def _windows(chunks: Iterator[list[Item]]) -> Iterator[list[list[Item]]]:
-    window: list[list[Item]] = []
-    carried = 0
-    for chunk in chunks:
-        window.append(chunk)
-        carried += sum(item.size for item in chunk if item.member and isinstance(item.member.place, bytes))
-        if len(window) == _WINDOW or carried > _WINDOW_BYTES:
-            yield window
-            window, carried = [], 0
-    if window:
-        yield window
+def _carried(chunk: list[Item]) -> int:
+    """The bytes of images that travel with it."""
+    return sum(item.size for item in chunk if item.member and isinstance(item.member.place, bytes))
 
 
 def _do(row: dict[str, bytes], shared: Any) -> dict[str, bytes]:

@@ -5,11 +5,11 @@ import os
 import stat
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 from urllib.parse import quote
 
 from bclm.batch import archives
@@ -21,6 +21,7 @@ from bclm.formats.record import Record
 from bclm.images.finding import find_files, is_pattern
 from bclm.images.reading import SUFFIXES as IMAGE_SUFFIXES
 
+Part = TypeVar("Part")
 _WANTED = (*IMAGE_SUFFIXES, *archives.SUFFIXES)
 _CHUNK_ITEMS, _CHUNK_BYTES = 24, 8_000_000
 _LONGEST_PART = 200  # bytes of a file's name, which leaves room for what outputs add
@@ -129,16 +130,21 @@ class Inputs:
 
 def chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
     """A worker's turn: long enough to be worth sending, and short enough to lose."""
-    chunk: list[Item] = []
+    return batches(items, _CHUNK_ITEMS, _CHUNK_BYTES, lambda item: item.size)
+
+
+def batches(parts: Iterable[Part], most: int, most_bytes: int, size_of: Callable[[Part], int]) -> Iterator[list[Part]]:
+    """Each ends when it has `most` parts, or more than `most_bytes`."""
+    batch: list[Part] = []
     size = 0
-    for item in items:
-        chunk.append(item)
-        size += item.size
-        if len(chunk) == _CHUNK_ITEMS or size > _CHUNK_BYTES:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
+    for part in parts:
+        batch.append(part)
+        size += size_of(part)
+        if len(batch) == most or size > most_bytes:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def _members(archive: Item) -> Iterator[Item]:

@@ -14,7 +14,7 @@ from bclm.errors import InputError
 from bclm.files import PathLike, refuse_unrelated
 from bclm.formats import rows
 from bclm.formats.annotations import format_of, read_annotations, write_annotations
-from bclm.formats.fit_columns import HEAD, from_landmark_values, landmark_columns
+from bclm.formats.fit_columns import HEAD, from_landmark_values
 from bclm.formats.record import HIDDEN, VISIBLE, Record
 
 Add = Callable[[Item, Outcome], None]
@@ -128,8 +128,7 @@ def _predicted(specimen: Record, row: np.ndarray, work: Work) -> Record:
     """The specimen with a row's points in place of its own."""
     names = work.model.landmark_names
     confidence, x, y, width, height = row[: len(HEAD)].astype(float).round(4).tolist()
-    values = row[len(HEAD) :][: len(landmark_columns(len(names)))].astype(float)
-    points, covariances, visibility = from_landmark_values(values)
+    points, covariances, visibility = from_landmark_values(row[len(HEAD) :].astype(float), len(names))
     extra = {key: value for key, value in specimen.extra.items() if key not in _OWN_EXTRAS}
     record = replace(specimen, points=points.round(3), names=names, visibility=None, box=None, curves=(), extra=extra)
     record = replace(record, accepted=False, space="image")

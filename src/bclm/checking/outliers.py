@@ -30,9 +30,9 @@ def outliers(records: Sequence[Record]) -> list[Finding]:
         return []
     # Mistakes widen the prior and so hide each other; one that is made twice even becomes a mode.
     # So the first round learns only from plain specimens, and the second from all but the first's suspects.
-    first = _judge(records, judged, _plain(shapes[:, judged]), threshold=_SUSPECT)
+    first = _judge(records, judged, _plain(shapes[:, judged]))
     suspects = {id(finding.record) for finding in first[: len(records) // 4]}
-    return _judge(records, judged, np.array([id(record) not in suspects for record in records]), _SUSPECT)
+    return _judge(records, judged, np.array([id(record) not in suspects for record in records]))
 
 
 def _plain(shapes: np.ndarray) -> np.ndarray:
@@ -43,7 +43,7 @@ def _plain(shapes: np.ndarray) -> np.ndarray:
     return farthest <= np.quantile(farthest, 0.75)
 
 
-def _judge(records: Sequence[Record], judged: np.ndarray, trusted: np.ndarray, threshold: float) -> list[Finding]:
+def _judge(records: Sequence[Record], judged: np.ndarray, trusted: np.ndarray) -> list[Finding]:
     shapes, folds = np.array([r.points[judged] for r in records]), np.arange(len(records)) % _FOLDS
     findings: list[Finding] = []
     teachers = np.flatnonzero(trusted & ((~np.isnan(shapes[..., 0])).sum(axis=1) >= 2))
@@ -57,12 +57,12 @@ def _judge(records: Sequence[Record], judged: np.ndarray, trusted: np.ndarray, t
         covariance = prior.covariance + 1e-7 * np.eye(2 * known.sum())
         full = np.linalg.inv(covariance)
         for index in np.flatnonzero(folds == fold).tolist():
-            findings += _suspects(records[index], judged[known], prior, covariance, full, threshold)
+            findings += _suspects(records[index], judged[known], prior, covariance, full)
     return sorted(findings, key=lambda finding: -finding.surprise)
 
 
 def _suspects(
-    record: Record, indices: np.ndarray, prior: ShapePrior, covariance: np.ndarray, full: np.ndarray, threshold: float
+    record: Record, indices: np.ndarray, prior: ShapePrior, covariance: np.ndarray, full: np.ndarray
 ) -> Iterator[Finding]:
     """Explain the worst landmark by a swap or a slip, take that out, and look again."""
     points = record.points[indices]
@@ -77,7 +77,7 @@ def _suspects(
         # A specimen that is unusual all over is judged against its own level.
         worst = int(squared.argmax())
         level = max(1.0, min(np.quantile(squared, 0.3) / 0.713, (misfit - squared[worst]) / (len(rows) - 6)))
-        if squared[worst] < threshold**2:
+        if squared[worst] < _SUSPECT**2:
             return
         if _misfits(shape * (-1, 1), mean, precision)[0] < misfit / 4:
             yield Finding(record, "is the mirror image of the others", surprise=float(np.sqrt(squared[worst])))
@@ -85,7 +85,7 @@ def _suspects(
         swap, after = _best_swap(shape, mean, precision, squared)
         is_swap = misfit - after > 0.9 * squared[worst]
         surprise = float(np.sqrt(misfit - after if is_swap else squared[worst] / level))
-        if surprise < threshold:
+        if surprise < _SUSPECT:
             return
         if is_swap:
             points[present[swap]] = points[present[swap[::-1]]]

@@ -8,6 +8,14 @@ FAILURE = 8.0
 """A fit has failed when its NME exceeds this."""
 
 
+def mirror_order(pairs: tuple[tuple[int, int], ...], count: int) -> np.ndarray:
+    """For each landmark, the one that takes its place in a mirror."""
+    order = np.arange(count)
+    for first, second in pairs:
+        order[first], order[second] = second, first
+    return order
+
+
 @dataclass(frozen=True)
 class Scheme:
     """Errors are measured against the distance between the two `unit` landmarks.
@@ -35,11 +43,7 @@ class Scheme:
 
     @property
     def mirror_order(self) -> np.ndarray:
-        """For each landmark, the one that takes its place in a mirror."""
-        order = np.arange(len(self.names))
-        for first, second in self.mirror_pairs:
-            order[first], order[second] = second, first
-        return order
+        return mirror_order(self.mirror_pairs, len(self.names))
 
     def mirrored(self, points: np.ndarray, width: int) -> np.ndarray:
         """The points as they would be labelled in the mirror image of an image this wide."""

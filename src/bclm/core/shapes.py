@@ -23,6 +23,11 @@ def similarity(source: np.ndarray, target: np.ndarray, weights: np.ndarray | Non
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
 
 
+def inverted(matrix: np.ndarray) -> np.ndarray:
+    """The inverse of an affine (2, 3) matrix."""
+    return np.linalg.inv(np.r_[matrix, [(0, 0, 1)]])[:2]
+
+
 def turn_by(angle: float) -> np.ndarray:
     """The (2, 3) matrix of a turn about the origin, clockwise on screen."""
     return np.array([[np.cos(angle), -np.sin(angle), 0], [np.sin(angle), np.cos(angle), 0]])

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bclm.core.shapes import similarity
+from bclm.core.shapes import inverted, similarity
 from bclm.faces.scheme import SMALLER_SCHEMES, predictors
 
 _ARCFACE = np.array(
@@ -33,7 +33,7 @@ Place = Callable[[np.ndarray, int, np.ndarray], np.ndarray]
 
 def fitted(points: np.ndarray, template: np.ndarray, variances: np.ndarray) -> np.ndarray:
     """The inverse of the similarity that best takes the points to the template, as InsightFace fits it."""
-    return np.linalg.inv(np.r_[similarity(points, template, 1 / variances), [(0, 0, 1)]])[:2]
+    return inverted(similarity(points, template, 1 / variances))
 
 
 def _arcface(points: np.ndarray, side: int, variances: np.ndarray) -> np.ndarray:

@@ -24,9 +24,9 @@ def landmark_values(fit: "Fit") -> np.ndarray:
     return np.concatenate([*fit.points.T, xx, xy, yy, fit.visibility])
 
 
-def from_landmark_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The points, covariances and visibility."""
-    x, y, xx, xy, yy, visibility = values.reshape(len(_PER_LANDMARK), -1)
+def from_landmark_values(values: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The points, covariances and visibility of `count` landmarks. Any values after theirs are passed over."""
+    x, y, xx, xy, yy, visibility = values[: count * len(_PER_LANDMARK)].reshape(-1, count)
     return np.c_[x, y], np.c_[xx, xy, xy, yy].reshape(-1, 2, 2), visibility
 
 

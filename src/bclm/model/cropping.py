@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from bclm.core.frames import Frame
+from bclm.core.shapes import inverted
 from bclm.errors import InputError
 from bclm.faces.scheme import FACE
 from bclm.faces.templates import FIVE_POINTS, NAMED, fitted
@@ -74,4 +75,4 @@ class Cropping:
     def cut(self, image: np.ndarray, frame: Frame) -> Crop:
         is_ffhq = isinstance(self.template, str) and self.template == "ffhq"
         pixels = warp_with_blurred_padding(image, frame) if is_ffhq else warp(image, frame)
-        return Crop(pixels, np.linalg.inv(np.r_[frame.matrix, [(0, 0, 1)]])[:2])
+        return Crop(pixels, inverted(frame.matrix))

@@ -94,8 +94,7 @@ class Model:
         belief = beliefs[-1]._replace(presence=sum(each.presence for each in beliefs))
         if self.close_up:
             belief = self.close_up.fused(belief, self.close_up.evidence(image, belief, fit.points, region))
-        size = (image.shape[1], image.shape[0])
-        return self.calibration.report(belief, self.scheme, fit.box, size, fit.mirrored).condition(fit.pins)
+        return self._report(belief, image, region, fit.box).condition(fit.pins)
 
     def complete(self, points: np.ndarray) -> Fit:
         """A fit from (I, 2) points with NaN where missing, by the shape prior alone. The given points are its pins."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from bclm.core.frames import Box
 from bclm.errors import InputError
+from bclm.model.model import MAX_COORDINATE
 from bclm.review.shapes import Shape
 from bclm.review.store import State
 from bclm.training.data.loading import MAX_LANDMARKS
@@ -59,6 +60,6 @@ def edited(
 
 def _numbers(values: Any) -> list[float]:
     numbers = [float(value) for value in values]
-    if not all(math.isfinite(number) and abs(number) < 1e6 for number in numbers):
+    if not all(math.isfinite(number) and abs(number) < MAX_COORDINATE for number in numbers):
         raise InputError("Coordinates must be pixels.")
     return numbers

@@ -103,25 +103,25 @@ def read_entries(sources: Sequence[Path], output: Path) -> dict[str, Entry]:
         name = _relative(image, folder)
         return entries.get(name) or entries.setdefault(name, Entry(name, image))
 
-    def add(records: Iterable[Record], replacing: bool) -> None:
+    def add(records: Iterable[Record]) -> None:
         cleared = set()
         for number, record in enumerate(records, 1):
             own = entry(record.image) if record.image else entries.setdefault(f"#{number}", Entry(f"#{number}", None))
-            if replacing and own not in cleared:
+            if own not in cleared:
                 own.records.clear()
                 cleared.add(own)
             own.records.append(record)
 
     for source in sources:
         if source.suffix.lower() in SUFFIXES and source.is_file():
-            add(read_annotations(source), replacing=True)
+            add(read_annotations(source))
         elif source.is_dir() and (labels := _folder_labels(source)):
-            add(labels, replacing=True)
+            add(labels)
         if source.suffix.lower() not in SUFFIXES or source.is_dir():
             for image in find_images([source]):
                 entry(image)
     if output.is_file() and output.stat().st_size:
-        add(read_annotations(output), replacing=True)
+        add(read_annotations(output))
     return entries
 
 

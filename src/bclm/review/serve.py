@@ -1,6 +1,5 @@
 """Starting and ending a review: what `bclm review` does."""
 
-import os
 import secrets
 import socket
 import threading
@@ -12,7 +11,7 @@ from pathlib import Path
 import uvicorn
 
 from bclm.errors import InputError
-from bclm.files import PathLike
+from bclm.files import PathLike, as_paths
 from bclm.interrupts import noting_interrupts
 from bclm.model.model import Model
 from bclm.review.app import make_app
@@ -36,7 +35,7 @@ def serve_review(
     names: of the landmarks, where neither labels nor a model give them.
     minutes: for each round of training.
     """
-    sources = [Path(source) for source in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+    sources = as_paths(inputs)
     if missing := next((source for source in sources if not source.exists() and "*" not in str(source)), None):
         raise InputError(f"{missing}: no such file or folder")
     if len(set(names)) < len(names) or not all(names):

@@ -48,7 +48,7 @@ class Session:
         self.trainer = Trainer(Path(f"{output.path}.bclm"), minutes, self._adopt)
         self._model, self._round = load(self.trainer.path) if self.trainer.path.is_file() else model, 0
         self._lock, self._exporting, self._closed = threading.RLock(), threading.Lock(), threading.Event()
-        self._touched, self._unwritten, self._problem = 0.0, False, ""
+        self._touched, self._problem = 0.0, ""
         self.read = lru_cache(3)(self._read)
         self._refitter = lru_cache(3)(lambda entry, model: Refitter(model, to_grey(self.read(entry))))
 
@@ -60,9 +60,9 @@ class Session:
                 self.entries[entries[name].key] = entries[name]
             entries[name].edited = state
         self._unwritten, self.names = bool(self.store.edits()), self._names(names)
-        self._worker = threading.Thread(target=self._work, daemon=True)
-        if len(self._labels()) <= _CHECKED_AT_ONCE:
+        if checked := len(self._labels()) <= _CHECKED_AT_ONCE:
             self._check()
+        self._worker = threading.Thread(target=self._work, args=(checked,), daemon=True)
         self._worker.start()
 
     def close(self) -> None:
@@ -226,8 +226,8 @@ class Session:
                 entry.findings.append(finding)
                 entry.doubt = max(entry.doubt, 1 / (1 + rank))
 
-    def _work(self) -> None:
-        if len(self._labels()) > _CHECKED_AT_ONCE:
+    def _work(self, checked: bool) -> None:
+        if not checked:
             self._check()
         next_export = time.monotonic() + 2
         while not self._closed.wait(0.2):

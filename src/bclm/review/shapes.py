@@ -108,8 +108,6 @@ class Refitter:
     def __call__(self, shape: Shape) -> Shape:
         """The shape with its free points moved to agree with its pins."""
         pins = {index: (point[0], point[1]) for index in shape.pinned if (point := shape.points[index])}
-        if len(pins) == len(shape.points):
-            return shape.settled()
         fits = [self._first_fit(np.array(shape.start).tobytes(), shape.mirrored)] if shape.start else []
         known = shape.array if not fits else np.array([pins.get(i, (np.nan, np.nan)) for i in range(len(shape.points))])
         if (not fits or (len(pins) > 2 and _misfit(fits[0], pins) > _LOST)) and np.nan_to_num(_extent(known)) >= 2:

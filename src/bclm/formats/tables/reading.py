@@ -2,26 +2,23 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 from bclm.errors import InputError
 from bclm.formats.record import Record
 from bclm.formats.tables import deeplabcut, long, wide
-from bclm.formats.tables.sheets import Row, readings
+from bclm.formats.tables.sheets import Row, possible_headers
 
-_MAX_TITLE_ROWS = 50
 # Rows that people add to a spreadsheet, and that are no specimens.
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _UNIT = re.compile(r"-?|[(\[]\D*[)\]]|units?|px|pixels?|[mcuµμ]m", re.IGNORECASE)
 
 
 def read(path: Path) -> list[Record]:
-    for rows in readings(path):
-        for _, header in islice(rows, _MAX_TITLE_ROWS):
-            for layout in (deeplabcut, long, wide):
-                if layout.is_header(header):
-                    return layout.read(path, header, _as_wide_as(header, rows, path, layout is deeplabcut))
+    for header, rows in possible_headers(path):
+        for layout in (deeplabcut, long, wide):
+            if layout.is_header(header):
+                return layout.read(path, header, _as_wide_as(header, rows, path, layout is deeplabcut))
     raise InputError(f"{path}: no row names the coordinates; title their columns x1, y1, x2, y2… or x and y")
 
 

@@ -5,6 +5,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from bclm.errors import InputError
@@ -14,10 +15,18 @@ from bclm.formats.shared.text import MAX_BYTES, decimal, read_text, write_text
 Cell = str | float | None
 Row = tuple[int, list[str]]
 """Its number, from 1, and its cells."""
+_MAX_TITLE_ROWS = 50
 _FORMULA = re.compile(r"'*(?![-+]?[\d.]+(e[-+]?\d+)?$)[-+=@\t\r]", re.IGNORECASE)
 
 
-def readings(path: Path) -> Iterator[Iterator[Row]]:
+def possible_headers(path: Path) -> Iterator[tuple[list[str], Iterator[Row]]]:
+    """Each early row under each way of reading the file, with the rows below it."""
+    for rows in _readings(path):
+        for _, header in islice(rows, _MAX_TITLE_ROWS):
+            yield header, rows
+
+
+def _readings(path: Path) -> Iterator[Iterator[Row]]:
     """The ways to read a file as a table: each sheet of a workbook, or text under each separator."""
     if _is_workbook(path):
         yield from map(_tidy, _sheets(path))

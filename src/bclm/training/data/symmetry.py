@@ -8,6 +8,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from bclm.core.frames import Frame, Framing, Region, moved, roll
+from bclm.core.scheme import mirror_order
 from bclm.core.shapes import similarity, turn_by
 from bclm.errors import InputError
 from bclm.images.crops import cut
@@ -28,10 +29,10 @@ def mirror_pairs(given: Mirror, names: Sequence[str], mean: np.ndarray, samples:
         pairs = tuple((_index(first, names), _index(second, names)) for first, second in given)
         if len({index for pair in pairs for index in pair}) != 2 * len(pairs):
             raise InputError("a landmark occurs twice in the mirror pairs")
-        if pairs and asymmetry(mean, _order(pairs, len(names))) > _PLAUSIBLE:
+        if pairs and asymmetry(mean, mirror_order(pairs, len(names))) > _PLAUSIBLE:
             raise InputError("the mean shape is far from symmetric under these mirror pairs; list every pair, or none")
         return pairs
-    if (named := _by_name(names)) and asymmetry(mean, _order(named, len(names))) < _PLAUSIBLE:
+    if (named := _by_name(names)) and asymmetry(mean, mirror_order(named, len(names))) < _PLAUSIBLE:
         return named
     order = _by_shape(mean)
     pairs = tuple((index, other) for index, other in enumerate(order.tolist()) if index < other)
@@ -55,12 +56,6 @@ def _index(landmark: int | str, names: Sequence[str]) -> int:
     if landmark not in names:
         raise InputError(f"there is no landmark {landmark!r} to mirror; they are {names[0]} to {names[-1]}")
     return names.index(landmark)
-
-
-def _order(pairs: Pairs, count: int) -> np.ndarray:
-    order = np.arange(count)
-    order[np.ravel(pairs)] = np.ravel(np.flip(pairs, axis=1))
-    return order
 
 
 def _by_name(names: Sequence[str]) -> Pairs:
