@@ -19,7 +19,7 @@ def condition(prior, rows, values, noise):
 
 def assert_equal(posterior, mean, covariance, evidence=None):
     np.testing.assert_allclose(posterior.mean.ravel(), mean, atol=1e-7)
-    np.testing.assert_allclose(posterior.joint_covariance(), covariance, atol=1e-8)
+    np.testing.assert_allclose(posterior.covariance_of(np.eye(len(covariance))), covariance, atol=1e-8)
     np.testing.assert_allclose(posterior.covariances(), diagonal_blocks(covariance), atol=1e-8)
     if evidence is not None:
         assert posterior.log_evidence() == pytest.approx(evidence, abs=1e-6)

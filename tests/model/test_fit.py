@@ -54,6 +54,17 @@ def test_standard_errors_are_the_spread_over_samples(fit):
     assert fit.distance(3, 3) == (0, 0)
 
 
+def test_standard_errors_agree_with_the_joint_covariance(fit, random):
+    slopes, factors = random.normal(size=(300, 136)), random.uniform(0.5, 1, 68)
+    for each in (fit, fit.steadied(fit.points, factors, 0), fit.scaled(2, np.zeros(2), (9, 9))):
+        np.testing.assert_allclose(diagonal_blocks(each.joint_covariance), each.covariances, atol=1e-8)
+        np.testing.assert_allclose(
+            each.standard_errors(slopes) ** 2, np.diag(slopes @ each.joint_covariance @ slopes.T)
+        )
+    with pytest.raises(bclm.InputError, match=r"pass \(N, 136\)"):
+        fit.standard_errors(slopes[:, :68])
+
+
 def test_a_level_is_a_probability(fit):
     with pytest.raises(bclm.InputError, match="between 0 and 1"):
         fit.ellipses(90)

@@ -34,32 +34,27 @@ def squared_distances(errors: np.ndarray, covariances: np.ndarray) -> np.ndarray
 
 
 @compiled
-def block_roots(blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The symmetric roots of positive definite (I, 2, 2) blocks, and their inverses."""
-    roots, inverses = np.empty_like(blocks), np.empty_like(blocks)
+def block_roots(blocks: np.ndarray) -> np.ndarray:
+    """`block_power(blocks, 0.5)` for positive definite (I, 2, 2) blocks, in closed form."""
+    roots = np.empty_like(blocks)
     for i in range(len(blocks)):
         m = block(blocks, i)
         area = np.sqrt(max(determinant(m), 1e-24 * (m[0] + m[3]) ** 2))
         scale = 1 / np.sqrt(m[0] + m[3] + 2 * area)
-        root = ((m[0] + area) * scale, m[1] * scale, m[2] * scale, (m[3] + area) * scale)
-        store(roots, i, root)
-        store(inverses, i, inverse(root))
-    return roots, inverses
+        store(roots, i, ((m[0] + area) * scale, m[1] * scale, m[2] * scale, (m[3] + area) * scale))
+    return roots
 
 
 @compiled
-def transformed(covariance: np.ndarray, blocks: np.ndarray) -> np.ndarray:
-    """B C Bᵀ, for a symmetric (2I, 2I) C and the B whose diagonal holds the (I, 2, 2) blocks."""
-    result = np.empty_like(covariance)
-    for i in range(len(blocks)):
-        for j in range(i + 1):
-            x, y = 2 * i, 2 * j
-            part = covariance[x, y], covariance[x, y + 1], covariance[x + 1, y], covariance[x + 1, y + 1]
-            part = times(times(block(blocks, i), part), transposed(block(blocks, j)))
-            result[x, y] = result[y, x] = part[0]
-            result[x, y + 1] = result[y + 1, x] = part[1]
-            result[x + 1, y] = result[y, x + 1] = part[2]
-            result[x + 1, y + 1] = result[y + 1, x + 1] = part[3]
+def times_blocks(rows: np.ndarray, blocks: np.ndarray) -> np.ndarray:
+    """(N, 2I) rows times the matrix whose diagonal holds the (I, 2, 2) blocks."""
+    if rows.shape[1] != 2 * len(blocks):
+        raise ValueError("each row needs an x and a y for every landmark")
+    result = np.empty(rows.shape)
+    for n in range(len(rows)):
+        for i in range(len(blocks)):
+            x, y = apply(transposed(block(blocks, i)), rows[n, 2 * i], rows[n, 2 * i + 1])
+            result[n, 2 * i], result[n, 2 * i + 1] = x, y
     return result
 
 

@@ -54,6 +54,17 @@ class Region(NamedTuple):
     def size(self) -> float:
         return max(self.width, self.height)
 
+    def scaled(self, scale: float) -> "Region":
+        """The same region in a copy of its image, resized by this factor."""
+        x, y = (self.x + 0.5) * scale - 0.5, (self.y + 0.5) * scale - 0.5
+        return Region(x, y, self.width * scale, self.height * scale, self.angle, self.mirrored)
+
+    def placed(self, inner: "Region", unit: float) -> "Region":
+        """In the image, a region that is given from this unmirrored one's centre and along its axes, in this unit."""
+        cos, sin = unit * math.cos(self.angle), unit * math.sin(self.angle)
+        x, y = self.x + cos * inner.x - sin * inner.y, self.y + sin * inner.x + cos * inner.y
+        return Region(x, y, unit * inner.width, unit * inner.height, self.angle + inner.angle)
+
     def is_part_of(self, other: "Region") -> bool:
         """Whether it is smaller than an unturned region, and its centre lies well inside."""
         near = abs(self.x - other.x) < 0.45 * other.width and abs(self.y - other.y) < 0.45 * other.height

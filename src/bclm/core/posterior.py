@@ -11,12 +11,11 @@ from bclm.core.blocks import (
     Block,
     apply,
     block,
-    block_diagonal,
     determinant,
     inverse,
     store,
     times,
-    transformed,
+    times_blocks,
     transposed,
 )
 from bclm.core.compiled import compiled
@@ -46,11 +45,11 @@ class Posterior:
         """The blocks on the diagonal of the joint covariance, (I, 2, 2)."""
         return _marginals(_whiten(self.factor, self.prior.basis), self.gain, self.prior.residual)
 
-    def joint_covariance(self) -> np.ndarray:
-        """GΛSΛᵀGᵀ + GΨ, (2I, 2I)."""
-        root = _whiten(self.factor, self.prior.basis)
-        residual = self.gain @ self.prior.residual
-        return transformed(root.T @ root, self.gain) + block_diagonal((residual + residual.swapaxes(1, 2)) / 2)
+    def covariance_of(self, slopes: np.ndarray) -> np.ndarray:
+        """J(GΛSΛᵀGᵀ + GΨ)Jᵀ, (N, N), for N quantities with the slopes J, (N, 2I)."""
+        gained = times_blocks(slopes, self.gain)
+        root = gained @ _whiten(self.factor, self.prior.basis).T
+        return root @ root.T + times_blocks(gained, self.prior.residual) @ slopes.T
 
     def log_evidence(self) -> float:
         """log p(c), over the directions in which the evidence has any precision."""

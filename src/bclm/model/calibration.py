@@ -6,16 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bclm.core.blocks import (
-    block,
-    block_roots,
-    determinant,
-    diagonal_blocks,
-    store,
-    times,
-    transformed,
-    transposed,
-)
+from bclm.core.blocks import block, block_roots, determinant, store, times, times_blocks, transposed
 from bclm.core.compiled import compiled
 from bclm.core.frames import Box
 from bclm.core.scheme import Scheme
@@ -87,22 +78,16 @@ class Calibration:
         points, covariances, factors, visibility, confidence = _report(
             posterior.mean, *cues, self.scale, self.visibility, self.confidence, matrix
         )
-        joint = partial(self._joint_covariance, belief, factors)
+        joint = partial(self._covariance_of, belief, cues.covariances, factors)
         return Fit(
             points, covariances, visibility, confidence, box, self.degrees_of_freedom, joint, image_size, mirrored
         )
 
-    def _joint_covariance(self, belief: Belief, factors: np.ndarray) -> np.ndarray:
-        """Both correlations have identity blocks on the diagonal, so the blend keeps every marginal."""
-        roots, own = correlation_of(belief.posterior.joint_covariance())
-        blend = own + self.correlation_share * (self.correlation - own)
-        return transformed(blend, belief.frame.matrix[:, :2] @ roots * np.sqrt(factors)[:, None, None])
-
-
-def correlation_of(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The symmetric roots of the diagonal blocks, (I, 2, 2), and the covariance with those divided out."""
-    roots, inverses = block_roots(diagonal_blocks(covariance))
-    return roots, transformed(covariance, inverses)
+    def _covariance_of(self, belief: Belief, raw: np.ndarray, factors: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        """A blend of the posterior's correlation and the measured one. Both keep every landmark's own covariance."""
+        in_frame = times_blocks(slopes, belief.frame.matrix[:, :2] * np.sqrt(factors)[:, None, None])
+        own, whitened = belief.posterior.covariance_of(in_frame), times_blocks(in_frame, block_roots(raw))
+        return own + self.correlation_share * (whitened @ self.correlation @ whitened.T - own)
 
 
 @compiled

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from bclm.core.blocks import diagonal_blocks
 from bclm.core.frames import Region
 from bclm.core.posterior import solve
 from bclm.core.prior import ShapePrior
@@ -34,8 +33,10 @@ def complete(points: np.ndarray, shapes: ShapePrior, scheme: Scheme, may_be_mirr
         other, labels = placed(shapes.moved(np.diag([-1.0, 1, 0])[:2])), observed(points, 1e6 / np.nanvar(points))
         if solve(other, labels).log_evidence() > solve(prior, labels).log_evidence() + _MIRROR_MARGIN:
             prior, mirrored = other, True
-    box, joint = Region.around(points).box, prior.covariance
-    open_fit = Fit(prior.mean, diagonal_blocks(joint), labelled * 1.0, 0.0, box, _DEGREES_OF_FREEDOM, joint.copy)
+    box, belief = Region.around(points).box, solve(prior, observed(points, 0))
+    open_fit = Fit(
+        prior.mean, belief.covariances(), labelled * 1.0, 0.0, box, _DEGREES_OF_FREEDOM, belief.covariance_of
+    )
     fit = open_fit.condition({int(index): tuple(points[index]) for index in np.flatnonzero(labelled)})
     good = [scheme.error(fit.points, shape) <= FAILURE for shape in fit.sample(200, seed=0)]
     return replace(fit, confidence=float(np.mean(good)), box=Region.around(fit.points).box, mirrored=mirrored)

@@ -20,6 +20,9 @@ from bclm.images.inputs import ImageLike, as_image
 from bclm.model.cropping import Crop, Cropping
 
 _PIN_PRECISION = 1e9  # over the mean variance of the fit
+_AT_ONCE = 256  # standard errors, since their covariance grows as the square of their number
+Propagation = Callable[[np.ndarray], np.ndarray]
+"""From the slopes (N, 2I) of N quantities to their covariance (N, N). A few cost far less than the joint covariance."""
 
 
 class Estimate(NamedTuple):
@@ -48,7 +51,7 @@ class Fit:
     confidence: float
     box: Box
     degrees_of_freedom: float = field(repr=False)
-    _joint: Callable[[], np.ndarray] = field(repr=False)
+    _covariance_of: Propagation = field(repr=False)
     image_size: tuple[int, int] | None = field(default=None, repr=False)
     mirrored: bool = field(default=False, repr=False)
     track_id: int | None = None
@@ -58,7 +61,8 @@ class Fit:
     @cached_property
     def joint_covariance(self) -> np.ndarray:
         """(2I, 2I) over x₀, y₀, x₁, y₁…; its diagonal blocks are `covariances`."""
-        return self._joint()
+        joint = self._covariance_of(np.eye(self.points.size))
+        return (joint + joint.T) / 2
 
     def ellipses(self, level: float = 0.9) -> Ellipses:
         """Ellipses that each hold the true point with probability `level`."""
@@ -87,7 +91,7 @@ class Fit:
             start,
             points=points,
             covariances=posterior.covariances(),
-            _joint=posterior.joint_covariance,
+            _covariance_of=posterior.covariance_of,
             pins=pins,
             _unpinned=start,
         )
@@ -127,7 +131,13 @@ class Fit:
 
     def standard_errors(self, slopes: np.ndarray) -> np.ndarray:
         """Of N quantities, from their slopes (N, 2I) by x₀, y₀, x₁, y₁…"""
-        return np.sqrt(np.maximum((slopes @ self.joint_covariance * slopes).sum(axis=1), 0))
+        slopes = np.ascontiguousarray(slopes, np.float64)
+        if slopes.shape[1:] != (self.points.size,):
+            raise InputError(f"the slopes have shape {slopes.shape}; pass (N, {self.points.size})")
+        variances = np.empty(len(slopes))
+        for start in range(0, len(slopes), _AT_ONCE):
+            variances[start : start + _AT_ONCE] = self._covariance_of(slopes[start : start + _AT_ONCE]).diagonal()
+        return np.sqrt(np.maximum(variances, 0))
 
     def crop(
         self,
@@ -149,15 +159,20 @@ class Fit:
             points=self.points * scale + shift,
             covariances=self.covariances * scale**2,
             box=(float(x), float(y), float(width), float(height)),
-            _joint=partial(_widened, self._joint, np.full(len(self.points), scale**2)),
+            _covariance_of=partial(_widened, self._covariance_of, np.full(len(self.points), scale**2)),
             image_size=image_size,
         )
 
     def steadied(self, points: np.ndarray, factors: np.ndarray, track_id: int) -> "Fit":
         """With the points that other frames suggest, and each landmark's covariance times its factor."""
-        covariances, joint = self.covariances * factors[:, None, None], partial(_widened, self._joint, factors)
-        box = Region.around(points).box
-        return replace(self, points=points, covariances=covariances, box=box, _joint=joint, track_id=track_id)
+        return replace(
+            self,
+            points=points,
+            covariances=self.covariances * factors[:, None, None],
+            box=Region.around(points).box,
+            _covariance_of=partial(_widened, self._covariance_of, factors),
+            track_id=track_id,
+        )
 
     @property
     def known_image_size(self) -> tuple[int, int]:
@@ -190,9 +205,8 @@ class Fit:
         return ShapePrior.from_covariance(self.points, self.joint_covariance)
 
 
-def _widened(joint: Callable[[], np.ndarray], factors: np.ndarray) -> np.ndarray:
-    spreads = np.repeat(np.sqrt(factors), 2)
-    return joint() * np.outer(spreads, spreads)
+def _widened(covariance_of: Propagation, factors: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    return covariance_of(slopes * np.repeat(np.sqrt(factors), 2))
 
 
 def _position(index: int, point: tuple[float, float]) -> tuple[float, float]:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from bclm.core.blocks import block_power, squared_distances
+from bclm.core.blocks import block_power, diagonal_blocks, squared_distances, times_blocks
 from bclm.core.ellipses import ANCHOR, ANCHOR_LEVEL, squared_radius
 from bclm.core.scheme import FAILURE, Scheme
 from bclm.faces.scheme import FACE
-from bclm.model.calibration import LANDMARK_CUES, Calibration, Cues, correlation_of
+from bclm.model.calibration import LANDMARK_CUES, Calibration, Cues
 from bclm.model.model import Model
 from bclm.training.data.negatives import Place
 from bclm.training.data.trials import Trial
@@ -50,7 +50,7 @@ def observe(model: Model, trials: Iterable[Trial], empty: Iterable[Place]) -> Ob
         belief = model.believe(sample.image, region)
         points, labels = belief.posterior.mean, belief.frame.from_image(sample.labels)
         if keeps := len(correlations) < max(10, min(_CORRELATION_TRIALS, _CORRELATION_CELLS // labels.size**2)):
-            correlations.append(correlation_of(belief.posterior.joint_covariance())[1])
+            correlations.append(_correlation(belief.posterior.covariance_of(np.eye(labels.size))))
         nme, cues = model.scheme.error(points, labels), Cues.of(belief, model.scheme)
         rows.append((points - labels, nme, visible, intact, sample.photo, keeps, *cues))
     absent = [Cues.of(model.believe(np.asarray(image), region), model.scheme).whole for image, region in empty]
@@ -146,13 +146,19 @@ def _classify(cues: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return weights
 
 
+def _correlation(covariance: np.ndarray) -> np.ndarray:
+    """The covariance with the symmetric roots of its diagonal blocks divided out."""
+    inverses = block_power(diagonal_blocks(covariance), -0.5)
+    return times_blocks(times_blocks(covariance, inverses).T, inverses)
+
+
 def _fit_correlation(whitened: np.ndarray, seen: Observations) -> tuple[np.ndarray, float]:
     """The errors' own correlation, and the share of it that best predicts the errors of other photos."""
     # Each object counts equally, however large its error.
     whitened = np.nan_to_num(whitened / np.sqrt(np.nanmean(whitened**2, axis=1, keepdims=True)))
 
     def estimate(rows: np.ndarray) -> np.ndarray:
-        return correlation_of(rows.T @ rows / max(len(rows), 1) + 1e-3 * np.eye(rows.shape[1]))[1]
+        return _correlation(rows.T @ rows / max(len(rows), 1) + 1e-3 * np.eye(rows.shape[1]))
 
     folds = np.unique(seen.photos, return_inverse=True)[1] % 3
     others = [estimate(whitened[folds != fold]) for fold in range(3)]
