@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bclm.core.frames import Frame, Framing, Region
-from bclm.core.shapes import similarity
+from bclm.core.frames import Framing
 from bclm.errors import InputError
 from bclm.formats.record import Record
-from bclm.images.crops import cut
 from bclm.images.reading import read_image
+from bclm.images.thumbnails import Thumbnails
 
 _SPECIMENS = 24
 _FRAMING = Framing(48, 48, 1.1)
@@ -22,7 +21,7 @@ def looks_flipped(records: Sequence[Record]) -> bool:
     if len(records) < 8:
         return False
     first = max(records, key=lambda record: record.labelled.sum()).points
-    crops = []
+    thumbnails, crops = Thumbnails(_FRAMING, first), []
     for record in records:
         if (record.labelled & ~np.isnan(first[:, 0])).sum() < 2:
             continue
@@ -30,9 +29,7 @@ def looks_flipped(records: Sequence[Record]) -> bool:
             image = read_image(record.existing_image())
         except InputError:
             continue
-        matrix = similarity(_FRAMING.frame(Region.around(first)).from_image(first), record.points)
-        frame = Frame(matrix, _FRAMING.width, _FRAMING.height)
-        crops.append([cut(image, frame), cut(image[::-1], frame)])
+        crops.append([thumbnails.of(shown, record.points) for shown in (image, image[::-1])])
     if len(crops) < 8:
         return False
     as_given, flipped = map(_likeness, np.array(crops, float).swapaxes(0, 1))

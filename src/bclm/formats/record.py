@@ -12,6 +12,8 @@ from bclm.images.reading import image_size
 
 Space = Literal["image", "y-up", "normalised"]
 UNLABELLED, HIDDEN, VISIBLE = 0, 1, 2
+PREDICTION_EXTRAS = ("score", "covariances", "visibility")
+"""The keys of `extra` that describe a prediction, and are wrong for any other points."""
 
 
 def check_scale(scale: float | None) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from bclm.checking.finding import Finding
 from bclm.formats.annotations import SUFFIXES, NoLabels, read_annotations
-from bclm.formats.record import HIDDEN, VISIBLE, Record
+from bclm.formats.record import HIDDEN, PREDICTION_EXTRAS, VISIBLE, Record
 from bclm.images.finding import find_images
 from bclm.review.shapes import Shape
 from bclm.review.store import State
@@ -78,9 +78,7 @@ class Entry:
             flags = (
                 np.where(record.flags == HIDDEN, HIDDEN, VISIBLE) if same and record.visibility is not None else None
             )
-            extra = {
-                key: value for key, value in record.extra.items() if key not in ("score", "covariances", "visibility")
-            }
+            extra = {key: value for key, value in record.extra.items() if key not in PREDICTION_EXTRAS}
             yield replace(
                 record,
                 points=points,

@@ -10,7 +10,6 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-import numpy as np
 import psutil
 
 from bclm.errors import InputError
@@ -18,6 +17,7 @@ from bclm.formats.annotations import write_annotations
 from bclm.formats.record import Record
 from bclm.model.file import load
 from bclm.model.model import Model
+from bclm.training.budget import default_minutes
 from bclm.training.data.loading import MIN_PHOTOS
 
 
@@ -48,7 +48,7 @@ class Trainer:
             )
         folder = tempfile.TemporaryDirectory(prefix="bclm-")
         write_annotations(labels := Path(folder.name) / "accepted.json", records)
-        minutes = self._minutes or float(np.clip(len(records) / 15, 1.5, 20))
+        minutes = self._minutes or default_minutes(len(records), least=1.5)  # Somebody is waiting.
         command = [sys.executable, "-m", "bclm", "train", str(labels), "-o", str(self.path.absolute())]
         command += ["--minutes", str(minutes), "--recipe", "learned" if find_spec("torch") else "paper"]
         self._start, self._seconds, self.message = time.monotonic(), 60 * minutes, ""

@@ -55,6 +55,11 @@ def budget_until(deadline: float, most_tasks: int) -> Iterator[Budget]:
         yield Budget(deadline, lanes, pool)
 
 
+def default_minutes(objects: int, least: float) -> float:
+    """For a whole training: one for every 15 objects, up to 20."""
+    return min(max(objects / 15, least), 20)
+
+
 def now() -> float:
     return time.monotonic()
 

@@ -21,7 +21,7 @@ from bclm.formats.annotations import as_records, name_of
 from bclm.formats.record import Record
 from bclm.images.finding import find_images
 from bclm.model.model import Model
-from bclm.training.budget import budget_until, now
+from bclm.training.budget import budget_until, default_minutes, now
 from bclm.training.data.backgrounds import made_up_backgrounds, read_backgrounds
 from bclm.training.data.dataset import Dataset
 from bclm.training.data.loading import load_dataset
@@ -77,7 +77,7 @@ def train(
     else:
         from bclm.training import learned
 
-        deadline = start + 60 * (minutes or float(np.clip(len(records) / 15, 4, 20))) - judging
+        deadline = start + 60 * (minutes or default_minutes(len(records), least=4)) - judging
         with (
             _job_folder(checkpoints, dataset, empty, seed) as folder,
             budget_until(deadline, 1 if refine else 1 + len(dataset.folds())) as budget,

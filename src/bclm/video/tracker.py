@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bclm.core.frames import Frame, Framing, Region, overlap
-from bclm.core.shapes import similarity
+from bclm.core.frames import Framing, Region, overlap
 from bclm.errors import InputError
-from bclm.images.crops import cut
 from bclm.images.inputs import ImageLike, as_image
+from bclm.images.thumbnails import Thumbnails
 from bclm.model.choosing import SAME_OBJECT
 from bclm.model.fit import Fit
 from bclm.model.model import Model
@@ -58,7 +57,7 @@ class Tracker:
         self._tracks: list[_Track] = []
         self._ids, self._cuts = count(), Cuts()
         self._time = self._searched = -math.inf
-        self._template = _LOOK.frame(Region.around(model.shapes.mean)).from_image(model.shapes.mean)
+        self._thumbnails = Thumbnails(_LOOK, model.shapes.mean)
 
     @property
     def lost(self) -> list[int]:
@@ -150,8 +149,6 @@ class Tracker:
         return float(distance + growth + 2 * (1 - look @ track.look / (np.linalg.norm(track.look) + 1e-9)))
 
     def _look(self, image: np.ndarray, fit: Fit) -> np.ndarray:
-        flip = np.array([-1.0 if fit.mirrored else 1.0, 1, 1])
-        matrix = similarity(self._template * flip[:2], fit.points) * flip
-        pixels = cut(image, Frame(matrix, _LOOK.width, _LOOK.height)).ravel().astype(np.float64)
+        pixels = self._thumbnails.of(image, fit.points, fit.mirrored).ravel().astype(np.float64)
         pixels -= pixels.mean()
         return pixels / (np.linalg.norm(pixels) + 1e-9)

@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from bclm.core.frames import Frame, Framing, Region, moved, roll
+from bclm.core.frames import Framing, moved, roll
 from bclm.core.scheme import mirror_order
-from bclm.core.shapes import similarity, turn_by
+from bclm.core.shapes import turn_by
 from bclm.errors import InputError
-from bclm.images.crops import cut
+from bclm.images.thumbnails import Thumbnails
 from bclm.training.data.dataset import Sample
 
 Pairs = tuple[tuple[int, int], ...]
@@ -78,12 +78,8 @@ def _by_shape(mean: np.ndarray) -> np.ndarray:
 
 def _images_agree(mean: np.ndarray, order: np.ndarray, samples: Sequence[Sample]) -> bool:
     """Whether the mean image of half the objects is about as like the other half's mirrored as it is unmirrored."""
-    upright = moved(mean, turn_by(to_vertical_axis(mean, order)))
-    template = _FRAMING.frame(Region.around(upright)).from_image(upright)
-    crops = [
-        cut(sample.image, Frame(similarity(template, sample.points), _FRAMING.width, _FRAMING.height))
-        for sample in samples[:: 1 + len(samples) // 100]
-    ]
+    thumbnails = Thumbnails(_FRAMING, moved(mean, turn_by(to_vertical_axis(mean, order))))
+    crops = [thumbnails.of(sample.image, sample.points) for sample in samples[:: 1 + len(samples) // 100]]
     first, second = (np.mean(crops[half::2], axis=0) for half in range(2))
     first, second = (cv2.blur(image, (3, 3)) - cv2.blur(image, (15, 15)) for image in (first, second))  # less lighting
     return bool((first * second[:, ::-1]).sum() > 0.85 * (first * second).sum() > 0)
