@@ -45,7 +45,7 @@ def test_the_default_model_is_under_5_mb():
 
 def test_a_newer_model_asks_for_an_upgrade(saved, tmp_path):
     newer = rewritten(
-        saved, tmp_path / "new.bclm", lambda _, content: content.replace(b'"version": 1', b'"version": 99')
+        saved, tmp_path / "new.bclm", lambda _, content: content.replace(b'"version": 2', b'"version": 99')
     )
     with pytest.raises(bclm.InputError, match=r"new\.bclm: made by a newer bclm"):
         bclm.load(newer)

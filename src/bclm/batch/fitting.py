@@ -7,6 +7,7 @@ import numpy as np
 from bclm.core.frames import Box, Region, overlap
 from bclm.detection.learned import SMALLEST, LearnedDetector
 from bclm.detection.protocol import default_min_size
+from bclm.detection.screened import ScreenedDetector
 from bclm.formats.record import Record
 from bclm.images.reading import Decoded, read_reduced
 from bclm.model.fit import Fit
@@ -39,7 +40,7 @@ class Photo:
 
 def fit_photo(model: Model, photo: Photo, boxes: Sequence[Box] | None, min_size: float | None) -> list[Fit]:
     """As `model.align` does, in the pixels of the full image."""
-    if model.habits or not isinstance(model.detector, LearnedDetector):
+    if model.habits or not isinstance(model.detector, LearnedDetector | ScreenedDetector):
         return model.align(photo.at_most(1).image, boxes, min_size=min_size)
 
     def allowed(box: Box) -> float:

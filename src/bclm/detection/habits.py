@@ -8,7 +8,7 @@ import numpy as np
 
 from bclm.core.frames import Box, Region
 from bclm.detection.protocol import Detector
-from bclm.images.crops import halve, to_grey
+from bclm.images.pyramid import Pyramid
 
 UNUSUAL = 0.05
 """The prior odds of an orientation that training did not show, against one that it did."""
@@ -54,9 +54,7 @@ class Habits:
 
     def _detect(self, detector: Detector, image: np.ndarray, min_size: float) -> Iterator[Region]:
         """The detector knows the object within an eighth of a turn, so it is shown the image each way up."""
-        grey, step = to_grey(image), 1
-        while min_size > _ENOUGH * step and min(grey.shape) >= 2:
-            grey, step = halve(grey), 2 * step
+        grey, step = Pyramid(image).level(math.nextafter(2 * min_size / _ENOUGH, 0))
         for mirrored, turns in np.argwhere(self.orientations > 0).tolist():
             shown = np.ascontiguousarray(np.rot90(grey[:, ::-1] if mirrored else grey, turns))
             for x, y, width, height, angle, _ in detector.detect(shown, min_size / step)[: 2 if self.place else None]:
@@ -65,8 +63,7 @@ class Habits:
                     x, y, angle, rows, columns = rows - 1 - y, x, angle + math.pi / 2, columns, rows
                 if mirrored:
                     x, angle = columns - 1 - x, -angle
-                x, y = (x + 0.5) * step - 0.5, (y + 0.5) * step - 0.5
-                yield Region(x, y, width * step, height * step, angle, bool(mirrored))
+                yield Region(x, y, width, height, angle, bool(mirrored)).scaled(step)
 
 
 def orientation(region: Region) -> tuple[int, int]:

@@ -10,9 +10,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from bclm.core.compiled import compiled
 from bclm.core.frames import Region, distinct
 from bclm.experts.network import Network
-from bclm.images.crops import halve, to_grey
+from bclm.images.crops import halve
+from bclm.images.pyramid import Pyramid
 
 STRIDES = (8, 16)
 SIZES = (16, 32)
@@ -34,18 +36,17 @@ class LearnedDetector:
     min_confidence: float
 
     def detect(self, image: np.ndarray, min_size: float) -> list[Region]:
-        return [region for _, region in self.scored(image, min_size)]
+        return [region for _, region in self.scored(Pyramid(image), min_size)]
 
-    def scored(self, image: np.ndarray, min_size: float) -> list[tuple[float, Region]]:
+    def scored(self, pyramid: Pyramid, min_size: float) -> list[tuple[float, Region]]:
         """Proposals with their log-odds, the best first."""
-        level, across, down = _first_level(image, min_size / SMALLEST)
+        level, across, down = _first_level(pyramid, min_size / SMALLEST)
         found = self._search(level, across, down, heads=(0, 1))
         # An object may overflow the image, so the last level is smaller than the coarse head's reach.
         while min(level.shape) > 1.5 * SIZES[1]:
             level, across, down = halve(level), 2 * across, 2 * down
             found += self._search(level, across, down, heads=(1,))
-        found.sort(reverse=True)
-        return [found[index] for index in distinct([region.box for _, region in found], _SAME_OBJECT)]
+        return best_first(found)
 
     def _search(
         self, level: np.ndarray, across: float, down: float, heads: tuple[int, ...]
@@ -53,25 +54,46 @@ class LearnedDetector:
         height, width = level.shape
         padded = cv2.copyMakeBorder(level, 0, -height % 16, 0, -width % 16, cv2.BORDER_CONSTANT, value=(PADDING,))
         outputs = self.network(padded[None])
-        found = []
-        for head in heads:
-            maps, stride = outputs[head][0], STRIDES[head]
-            if maps[0].max() <= self.threshold:
-                continue
-            peaks = (maps[0] > self.threshold) & (maps[0] >= cv2.dilate(maps[0], np.ones((3, 3), np.uint8)))
-            for row, column in np.argwhere(peaks).tolist():
-                score, x, y, log_width, log_height, cos, sin = maps[:, row, column].tolist()
-                x, y = (column + 0.5 + x) * stride * across - 0.5, (row + 0.5 + y) * stride * down - 0.5
-                size = math.exp(log_width) * stride * across, math.exp(log_height) * stride * down
-                found.append((score, Region(x, y, *size, math.atan2(sin, cos))))
-        return found
+        return [
+            (peak[0], Region(*peak[1:]))
+            for head in heads
+            for peak in _peaks(outputs[head][0], self.threshold, STRIDES[head] * across, STRIDES[head] * down).tolist()
+        ]
 
 
-def _first_level(image: np.ndarray, shrink: float) -> tuple[np.ndarray, float, float]:
-    """The grey image at 1 / `shrink` of its size, and the exact factor along x and y."""
-    grey, step = to_grey(image), 1
-    while shrink >= 2 * step and min(grey.shape) >= 2:
-        grey, step = halve(grey), 2 * step
+def best_first(found: list[tuple[float, Region]]) -> list[tuple[float, Region]]:
+    """The scored regions in order, with only the best of those that are on one object."""
+    found = sorted(found, reverse=True)
+    return [found[index] for index in distinct([region.box for _, region in found], _SAME_OBJECT)]
+
+
+def _first_level(pyramid: Pyramid, shrink: float) -> tuple[np.ndarray, float, float]:
+    """The image at 1 / `shrink` of its size, and the exact factor along x and y."""
+    grey, step = pyramid.level(shrink)
     height, width = grey.shape
     size = max(1, round(width * step / shrink)), max(1, round(height * step / shrink))
     return cv2.resize(grey, size), step * width / size[0], step * height / size[1]
+
+
+@compiled
+def _peaks(maps: np.ndarray, threshold: float, across: float, down: float) -> np.ndarray:
+    """The score and the region, (N, 6), of each cell that no neighbour beats. A cell is `across` by `down` pixels."""
+    outputs, rows, columns = maps.shape
+    if outputs != OUTPUTS:
+        raise ValueError("the detector's network does not give the outputs of a detector")
+    peaks, count = np.empty((rows * columns, 6)), 0
+    for row in range(rows):
+        for column in range(columns):
+            score = maps[0, row, column]
+            if not score > threshold:
+                continue
+            best = score
+            for y in range(max(row - 1, 0), min(row + 2, rows)):
+                for x in range(max(column - 1, 0), min(column + 2, columns)):
+                    best = max(best, maps[0, y, x])
+            if score == best:
+                cell, peak, count = maps[:, row, column], peaks[count], count + 1
+                peak[0], peak[5] = score, math.atan2(cell[6], cell[5])
+                peak[1], peak[2] = (column + 0.5 + cell[1]) * across - 0.5, (row + 0.5 + cell[2]) * down - 0.5
+                peak[3], peak[4] = math.exp(cell[3]) * across, math.exp(cell[4]) * down
+    return peaks[:count]

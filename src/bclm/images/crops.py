@@ -7,7 +7,7 @@ import numpy as np
 
 from bclm.core.frames import Frame
 
-_MAX_SHRINK = 1.5  # Bilinear sampling aliases beyond this, so the image is halved first.
+MAX_SHRINK = 1.5  # Bilinear sampling aliases beyond this, so the image is halved first.
 _MAX_AVERAGED = 8  # Averaging more than 8 × 8 pixels into one costs time and changes nothing.
 
 
@@ -38,7 +38,7 @@ def cut(image: np.ndarray, frame: Frame) -> np.ndarray:
     else:
         step = 1
     part = to_grey(part)
-    while shrink > _MAX_SHRINK * step and min(part.shape) >= 2:
+    while shrink > MAX_SHRINK * step and min(part.shape) >= 2:
         part, step = halve(part), 2 * step
     # Pixel 0 of the shrunken part is centred (step - 1) / 2 from its first source pixel.
     x, y = x - left - (step - 1) / 2, y - top - (step - 1) / 2

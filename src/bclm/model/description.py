@@ -9,6 +9,7 @@ _NAMES = {
     "NoneType": "none; pass boxes",
     "ViolaJones": "Viola-Jones",
     "LearnedDetector": "learned",
+    "ScreenedDetector": "learned, with a screen",
     "LearnedExperts": "learned global and local experts",
 }
 

@@ -16,6 +16,7 @@ from bclm.core.prior import ShapePrior
 from bclm.core.scheme import Scheme
 from bclm.detection.habits import Habits
 from bclm.detection.learned import LearnedDetector
+from bclm.detection.screened import ScreenedDetector
 from bclm.detection.viola_jones import ViolaJones
 from bclm.errors import InputError
 from bclm.experts.close_up import CloseUpExperts
@@ -31,7 +32,7 @@ from bclm.model.close_up import CloseUp
 from bclm.model.model import Model
 from bclm.model.stage import Stage
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 500_000_000
 SHIPPED = ("face", "face-precise", "paper")
 _WEIGHTS = Path(__file__).parent / "weights"
@@ -55,6 +56,7 @@ _PARTS: dict[str, Any] = {
     "network": Network,
     "viola_jones": ViolaJones,
     "learned_detector": LearnedDetector,
+    "screened_detector": ScreenedDetector,
 }
 _KINDS = {part: kind for kind, part in _PARTS.items()}
 

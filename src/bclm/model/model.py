@@ -14,6 +14,7 @@ from bclm.detection.habits import Habits
 from bclm.detection.protocol import Detector, default_min_size
 from bclm.errors import InputError
 from bclm.experts.protocol import ExpertSet
+from bclm.images.crops import to_grey
 from bclm.images.inputs import ImageLike, as_image
 from bclm.model.calibration import Calibration
 from bclm.model.choosing import SURE, best_fits
@@ -85,6 +86,7 @@ class Model:
         if boxes is not None:
             return [self._fit_box(image, box) for box in map(checked_box, boxes)]
         self.check_search(min_size)
+        image = to_grey(image)
         return sorted(self.objects_at(image, self.propose(image, min_size)), key=lambda fit: -fit.box[2] * fit.box[3])
 
     def refit(self, image: ImageLike, fit: Fit) -> Fit:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bclm.core.frames import Framing
+from bclm.detection.screened import ZOOM
 from bclm.faces.scheme import FACE
 from bclm.training.data.dataset import Dataset
 from bclm.training.data.views import ANY_BOX, FROM_FIT, Jitter
@@ -16,10 +17,14 @@ _MARGIN = 1.25
 
 @dataclass(frozen=True)
 class Architecture:
-    """Channels and residual layers at 1/4, 1/8, 1/16 and 1/32 of the crop's resolution."""
+    """Channels and residual layers at 1/4, 1/8, 1/16 and 1/32 of the crop's resolution.
+
+    `merges` are the residual layers on the way back up, at 1/8 and 1/16.
+    """
 
     widths: tuple[int, int, int, int]
     depths: tuple[int, int, int, int] = (1, 1, 2, 1)
+    merges: tuple[int, int] = (1, 0)
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,21 @@ class StageDesign:
     wrong_pose_share: float = 0.0
 
 
-FIRST = StageDesign(Framing(96, 96, 1.2), Architecture((16, 32, 64, 96)), ANY_BOX, negatives=3)
+@dataclass(frozen=True)
+class DetectorDesign:
+    """`zoom` scales the sizes of the objects that it learns. `threshold` is in log-odds."""
+
+    fine_width: int
+    zoom: float
+    threshold: float
+    upturned_share: float
+
+
+ALONE = DetectorDesign(24, zoom=1, threshold=-2.5, upturned_share=0)
+PROPOSER = DetectorDesign(32, zoom=ZOOM, threshold=-2.5, upturned_share=0.35)
+"""For a face detector that has a screen behind it."""
+# For the same time, a thin network on a fine crop beats a wide or a deep one on a coarse crop.
+FIRST = StageDesign(Framing(128, 128, 1.16), Architecture((16, 32, 48, 80), (0, 1, 2, 1), (1, 1)), ANY_BOX, negatives=3)
 SECOND = StageDesign(Framing(128, 128, 1.15), Architecture((16, 48, 80, 112)), FROM_FIT, negatives=0)
 
 
@@ -47,4 +66,5 @@ def first_design(dataset: Dataset) -> StageDesign:
     sides *= min(np.sqrt(_AREA / sides.prod()), 1.2 * _MARGIN)
     width, height = (_CELL * np.rint(sides / _CELL).clip(2).astype(int)).tolist()
     jitter = replace(ANY_BOX, shift=0.03, angle=0.1, raised_share=0.0)
-    return StageDesign(Framing(width, height, _MARGIN), FIRST.architecture, jitter, 3, 16, 0.9, wrong_pose_share=0.6)
+    architecture = Architecture((16, 32, 64, 96))
+    return StageDesign(Framing(width, height, _MARGIN), architecture, jitter, 3, 16, 0.9, wrong_pose_share=0.6)

@@ -17,10 +17,12 @@ from bclm.core.frames import Region, roll
 from bclm.core.prior import pooled
 from bclm.detection.habits import UNUSUAL
 from bclm.detection.learned import LearnedDetector
+from bclm.detection.screened import ScreenedDetector
 from bclm.errors import InputError
 from bclm.experts.committee import Committee
 from bclm.experts.mirrored import BothWays
 from bclm.faces.scheme import FACE
+from bclm.images.pyramid import Pyramid
 from bclm.model.calibration import Calibration
 from bclm.model.close_up import CloseUp
 from bclm.model.model import Model
@@ -32,12 +34,13 @@ from bclm.training.data.dataset import Dataset, Sample
 from bclm.training.data.negatives import Place, random_place, wrong_pose
 from bclm.training.data.store import Pixels
 from bclm.training.data.trials import trials
-from bclm.training.designs import SECOND, first_design
+from bclm.training.designs import ALONE, PROPOSER, SECOND, first_design
 from bclm.training.habits import learn_habits
 from bclm.training.held_out import HeldOut, Trained
 from bclm.training.networks.close_up import train_close_up
 from bclm.training.networks.detector import train_detector
 from bclm.training.networks.loop import Run
+from bclm.training.networks.screen import train_screen
 from bclm.training.networks.stage import train_stage
 
 _FIRST_SHARE = 0.5  # of the networks' time, if a close-up follows
@@ -73,7 +76,12 @@ def train_learned(dataset: Dataset, job: Job) -> Trained:
     parts = [fold.training for fold in small.folds()]
     habits = None if is_face else learn_habits(dataset, UNUSUAL)
     share = 0.5 if habits and habits.place else 0.35 * len(parts)  # A lone object is easy to find.
-    tasks = [job.task("detector", 0, train_detector, small if parts[1:] else parts[0], job.seen, weight=share)]
+    if is_face and len(parts) == 1:
+        tasks = [Task(partial(_screened_detector, parts[0], job), 0.5)]
+    else:
+        tasks = [
+            job.task("detector", 0, train_detector, small if parts[1:] else parts[0], job.seen, ALONE, weight=share)
+        ]
     tasks += [job.task("first", n, train_stage, part, job.seen, design) for n, part in enumerate(parts)]
     seconds = job.for_networks * (_FIRST_SHARE if closer else 1)
     (detector, mosaics), *results = job.budget.spend("Training the detector and the experts", seconds, tasks)
@@ -106,6 +114,11 @@ def refine(model: Model, dataset: Dataset, job: Job) -> Trained:
     card = {**model.card, f"seen by stage {len(model.stages) + 1}": f"{crops:,} crops"}
     model = replace(model, stages=(*model.stages, stage), card=card)
     return _calibrated(Trained(model, [HeldOut(model, validation)]), job)
+
+
+def _screened_detector(dataset: Dataset, job: Job, seconds: float) -> tuple[ScreenedDetector, int]:
+    proposer, mosaics = job.task("detector", 0, train_detector, dataset, job.seen, PROPOSER).work(seconds * 2 / 3)
+    return job.task("screen", 0, train_screen, proposer, dataset, job.seen).work(seconds / 3), mosaics
 
 
 def _committee(stages: Sequence[Stage]) -> Stage:
@@ -155,13 +168,13 @@ def _observe(fold: HeldOut, backgrounds: Sequence[Pixels], most: int, seed: int,
 
 def _false_proposals(model: Model, backgrounds: Sequence[Pixels], count: int, random: Generator) -> list[Place]:
     """The places that most tempt the detector, which are the ones that confidence will have to reject."""
-    if not isinstance(model.detector, LearnedDetector):
+    if not isinstance(model.detector, LearnedDetector | ScreenedDetector):
         return []
     eager = replace(model.detector, threshold=model.detector.threshold - 2)
     found = [
         (score, (image, region))
         for background in map(np.array, backgrounds[:100])
         for image in (background, background[:, ::-1], background[::-1], background[::-1, ::-1])
-        for score, region in eager.scored(image, max(min(image.shape) * random.uniform(0.06, 0.2), 8))
+        for score, region in eager.scored(Pyramid(image), max(min(image.shape) * random.uniform(0.06, 0.2), 8))
     ]
     return [place for _, place in sorted(found, key=lambda pair: -pair[0])[:count]]

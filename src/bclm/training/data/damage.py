@@ -8,6 +8,8 @@ from numpy.random import Generator
 
 from bclm.training.data.store import Pixels
 
+LOWEST_RESOLUTION = 0.22
+"""The share of a crop's own."""
 _BUMPS = np.linspace(0.15, 0.85, 4)  # where a bend pushes, along each axis of the crop
 
 
@@ -64,7 +66,7 @@ def relight(crop: np.ndarray, random: Generator) -> np.ndarray:
     return crop
 
 
-def degrade(crop: np.ndarray, random: Generator, lowest_resolution: float = 0.22) -> np.ndarray:
+def degrade(crop: np.ndarray, random: Generator, lowest_resolution: float = LOWEST_RESOLUTION) -> np.ndarray:
     """Sometimes lose resolution or focus, or gain noise and compression artefacts."""
     height, width = crop.shape
     kind = random.random()

@@ -25,7 +25,7 @@ SIDE = 128
 class Mosaic(NamedTuple):
     """`tiles` hold each background tile: its place in the mosaic, its source image, and its place there.
 
-    `bystanders` are objects that a tile happens to show, at any size and angle.
+    `bystanders` are objects that a tile happens to show, at any size and angle, and those that are cut off.
     """
 
     pixels: np.ndarray
@@ -39,18 +39,21 @@ class Mosaics:
     dataset: Dataset
     backgrounds: Sequence[Pixels]
     negatives: Negatives
+    zoom: float
 
     def draw(self, random: Generator) -> Mosaic:
         mosaic = Mosaic(np.empty((SIDE, SIDE), np.uint8), [], [], [])
         self._fill(mosaic, 0, 0, SIDE, SIDE, random)
-        pixels = mosaic.pixels
-        if random.random() < 0.25:  # the edge of a photo
-            pixels[SIDE - random.integers(1, 16) :] = pixels[:, SIDE - random.integers(1, 16) :] = PADDING
-        return mosaic
+        if random.random() >= 0.25:
+            return mosaic
+        right, bottom = SIDE - random.integers(1, 16, 2)  # the edges of a photo
+        mosaic.pixels[bottom:] = mosaic.pixels[:, right:] = PADDING
+        cut_off = [each for each in mosaic.objects if min(right - each.x, bottom - each.y) < 0.15 * each.size]
+        return mosaic._replace(bystanders=mosaic.bystanders + cut_off)
 
     def _fill(self, mosaic: Mosaic, left: int, top: int, width: int, height: int, random: Generator) -> None:
         longer = max(width, height)
-        if longer > 52 and random.random() < (0.93 if longer > 100 else 0.38):
+        if longer > 52 * self.zoom and random.random() < (0.93 if longer > 100 * self.zoom else 0.38):
             part = round(longer * random.uniform(0.38, 0.62))
             if width >= height:
                 self._fill(mosaic, left, top, part, height, random)
@@ -61,14 +64,14 @@ class Mosaics:
             return
         tile = Region(left + (width - 1) / 2, top + (height - 1) / 2, width, height)
         paste = self._object if random.random() < 0.55 else self._background
-        pixels = damage.degrade(damage.relight(paste(mosaic, tile, random), random), random, lowest_resolution=0.5)
+        pixels = damage.degrade(damage.relight(paste(mosaic, tile, random), random), random, 0.5 / self.zoom)
         mosaic.pixels[top : top + height, left : left + width] = pixels
 
     def _object(self, mosaic: Mosaic, tile: Region, random: Generator) -> np.ndarray:
         index = int(np.searchsorted(self._cumulative_weights, random.random()))
         sample, region = self.dataset.samples[index], self.dataset.regions[index]
-        room = min(tile.width, tile.height)
-        size = np.clip(room * np.exp(random.uniform(-0.9, 0.08)), 0.85 * SIZES[0], 2.3 * SIZES[1])
+        room, (least, most) = min(tile.width, tile.height), np.multiply(SIZES, self.zoom)
+        size = np.clip(room * np.exp(random.uniform(-0.9, 0.08)), 0.85 * least, 2.3 * most)
         angle = random.normal(0, 0.2) if random.random() < 0.7 else random.uniform(-1.05, 1.05)
         x, y = random.uniform(-0.5, 0.5, 2) * (np.maximum(np.array(tile[2:4]) - size, 0) + 0.3 * size)
         scale, turn = region.size / size, region.angle - angle

@@ -34,12 +34,17 @@ def wrong_pose(dataset: Dataset, random: Generator) -> Place:
 
 @dataclass(eq=False)
 class Negatives:
-    """Draws places from backgrounds and from small parts of objects, and returns to those that fooled the network."""
+    """Draws places from backgrounds and from small parts of objects, and returns to those that fooled the network.
+
+    `upturned_share` of the backgrounds are training photos upside down. They show hands, hair and clothes,
+    and even the faces that nobody labelled are no longer upright.
+    """
 
     backgrounds: Sequence[Pixels]
     dataset: Dataset
     smallest: float = 0.135
     wrong_pose_share: float = 0.0
+    upturned_share: float = 0.0
     _hard: list[Place] = field(default_factory=list)
 
     def draw(self, random: Generator) -> Place:
@@ -49,12 +54,20 @@ class Negatives:
         if random.random() < self.wrong_pose_share:
             return wrong_pose(self.dataset, random)
         if random.random() < 0.8:
-            return random_place(self.backgrounds, random, self.smallest)
+            return self.scene(random, self.smallest)
         sample = self.dataset.samples[int(random.integers(len(self.dataset.samples)))]
         whole = Region.around(sample.points)
         x, y = random.uniform(-0.7, 0.7, 2) * whole.size
         size = whole.size * random.uniform(0.15, 0.4)
         return sample.pixels, Region(whole.x + x, whole.y + y, size, size, random.normal(0, 0.4))
+
+    def scene(self, random: Generator, smallest: float) -> Place:
+        """As `random_place`, in a background or an upturned photo."""
+        if random.random() >= self.upturned_share:
+            return random_place(self.backgrounds, random, smallest)
+        sample = self.dataset.samples[int(random.integers(len(self.dataset.samples)))]
+        image, region = random_place([sample.pixels], random, smallest)
+        return image, region._replace(angle=region.angle + np.pi)
 
     def remember(self, place: Place) -> None:
         self._hard.append(place)

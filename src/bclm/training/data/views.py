@@ -40,6 +40,8 @@ class Jitter:
 
 ANY_BOX = Jitter(shift=0.04, scale=0.065, angle=0.14, stray_share=0.13, raised_share=0.22)
 """Wide enough to hold the conventions of common detectors."""
+FROM_PROPOSAL = Jitter(shift=0.06, scale=0.11, angle=0.2, stray_share=0.15)
+"""For the regions of a detector that has a screen behind it."""
 FROM_FIT = Jitter(shift=0.018, scale=0.03, angle=0.045)
 """For a region taken from an earlier stage's fit."""
 
@@ -60,6 +62,7 @@ class Views:
     jitter: Jitter
     textures: Sequence[Pixels]
     bend_share: float = 0.5
+    lowest_resolution: float = damage.LOWEST_RESOLUTION
 
     def of(self, sample: Sample, random: Generator, harshness: float = 1.0) -> View:
         """`harshness` scales the chance of each kind of damage."""
@@ -78,7 +81,7 @@ class Views:
             visible &= damage.uncovered(mask, points)
         crop = damage.relight(crop, random)
         if random.random() < harshness:
-            crop = damage.degrade(crop, random)
+            crop = damage.degrade(crop, random, self.lowest_resolution)
         scheme = self.dataset.scheme
         if scheme.mirror_pairs and random.random() < 0.5:
             order = scheme.mirror_order

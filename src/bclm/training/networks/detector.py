@@ -14,6 +14,7 @@ from bclm.training.data.dataset import Dataset
 from bclm.training.data.mosaics import SIDE, Mosaic, Mosaics
 from bclm.training.data.negatives import Negatives
 from bclm.training.data.store import Pixels
+from bclm.training.designs import DetectorDesign
 from bclm.training.networks.export import export_network
 from bclm.training.networks.layers import half_precision, hidden_weights, level
 from bclm.training.networks.loop import DEVICE, Run, as_tensor, optimise
@@ -21,16 +22,15 @@ from bclm.training.networks.optimiser import Optimiser
 
 BATCH = 16
 _IGNORED = -1
-_PROPOSAL_THRESHOLD = -2.5  # log-odds
 _MIN_CONFIDENCE = 0.4
 
 
 class DetectorNetwork(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, fine_width: int) -> None:
         super().__init__()
         self.stem = level(1, 16, 0, size=6, stride=4)
-        self.fine, self.coarse = level(16, 24, 1), level(24, 48, 2)
-        self.heads = nn.ModuleList(nn.Conv2d(channels, OUTPUTS, 1) for channels in (24, 48))
+        self.fine, self.coarse = level(16, fine_width, 1), level(fine_width, 48, 2)
+        self.heads = nn.ModuleList(nn.Conv2d(channels, OUTPUTS, 1) for channels in (fine_width, 48))
         for head in self.heads:
             nn.init.normal_(head.get_parameter("weight"), std=0.02)
             head.get_parameter("bias").data = torch.tensor([-4, 0, 0, 1, 1, 1, 0.0])
@@ -44,34 +44,38 @@ class DetectorNetwork(nn.Module):
         return self.heads[0](fine.float()), self.heads[1](coarse.float())
 
 
-def train_detector(dataset: Dataset, backgrounds: Sequence[Pixels], run: Run) -> tuple[LearnedDetector, int]:
+def train_detector(
+    dataset: Dataset, backgrounds: Sequence[Pixels], design: DetectorDesign, run: Run
+) -> tuple[LearnedDetector, int]:
     """The detector, and the number of mosaics that it saw."""
     torch.manual_seed(run.seed)
-    negatives = Negatives(backgrounds, dataset, smallest=0.25)  # Pyramid levels are dense with detail.
-    mosaics = Mosaics(dataset.with_mirror_images(), backgrounds, negatives)
-    network = DetectorNetwork().to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    # Pyramid levels are dense with detail, so the places are large.
+    negatives = Negatives(backgrounds, dataset, smallest=0.25, upturned_share=design.upturned_share)
+    mosaics = Mosaics(dataset.with_mirror_images(), backgrounds, negatives, design.zoom)
+    network = DetectorNetwork(design.fine_width)
+    network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def loss(random: Generator, _: float) -> Tensor:
         batch = [mosaics.draw(random) for _ in range(BATCH)]
         total = torch.zeros((), device=DEVICE)
         for head, outputs in enumerate(network(as_tensor([mosaic.pixels for mosaic in batch]))):
-            total = total + _head_loss(outputs, as_tensor([_targets(mosaic, head) for mosaic in batch]))
-            _mine(batch, outputs[:, 0].detach().cpu().numpy(), head, negatives)
+            stride, size = STRIDES[head], SIZES[head] * design.zoom
+            total = total + _head_loss(outputs, as_tensor([_targets(mosaic, stride, size) for mosaic in batch]))
+            _mine(batch, outputs[:, 0].detach().cpu().numpy(), stride, size, negatives)
         return total
 
     optimiser = Optimiser(network, hidden_weights(network.fine, network.coarse), rate=1e-2, decay=0.02)
     steps = optimise(network, optimiser, loss, run)
     graph = export_network(network, 64, 64, any_size=True)
-    return LearnedDetector(graph, _PROPOSAL_THRESHOLD, _MIN_CONFIDENCE), steps * BATCH
+    return LearnedDetector(graph, design.threshold, _MIN_CONFIDENCE), steps * BATCH
 
 
-def _targets(mosaic: Mosaic, head: int) -> np.ndarray:
-    """What a head should give, (7, cells, cells); the first map is 1, 0 or `_IGNORED`."""
-    stride = STRIDES[head]
+def _targets(mosaic: Mosaic, stride: int, size: float) -> np.ndarray:
+    """What the head for objects from this size should give, (7, cells, cells); the first map is 1, 0 or `_IGNORED`."""
     targets = np.zeros((OUTPUTS, SIDE // stride, SIDE // stride), np.float32)
     cells = np.arange(SIDE // stride) + 0.5
     for region in (*mosaic.bystanders, *mosaic.objects):
-        octave = np.log2(region.size / SIZES[head])
+        octave = np.log2(region.size / size)
         x, y = (region.x + 0.5) / stride - cells, (region.y + 0.5) / stride - cells
         distance = np.hypot(x, y[:, None])
         if -0.8 < octave < 1.7:
@@ -92,9 +96,8 @@ def _head_loss(outputs: Tensor, targets: Tensor) -> Tensor:
     return (((missed + misplaced) * there).sum() + 2 * (mistaken * absent).sum()) / (2 * BATCH)
 
 
-def _mine(batch: Sequence[Mosaic], scores: np.ndarray, head: int, negatives: Negatives) -> None:
+def _mine(batch: Sequence[Mosaic], scores: np.ndarray, stride: int, size: float, negatives: Negatives) -> None:
     """Remember the places in backgrounds where the head saw an object."""
-    stride = STRIDES[head]
     for mosaic, cells in zip(batch, scores, strict=True):
         for tile, image, source in mosaic.tiles:
             left, top = (int(np.ceil((edge + stride / 2) / stride)) for edge in tile.box[:2])
@@ -102,12 +105,6 @@ def _mine(batch: Sequence[Mosaic], scores: np.ndarray, head: int, negatives: Neg
             inner = cells[top:bottom, left:right]
             if inner.size and inner.max() > -2:
                 row, column = np.unravel_index(inner.argmax(), inner.shape)
-                scale = source.width / tile.width
                 x, y = (left + column + 0.5) * stride - tile.x, (top + row + 0.5) * stride - tile.y
-                cos, sin, size = (
-                    scale * np.cos(source.angle),
-                    scale * np.sin(source.angle),
-                    scale * 2.2 * SIZES[head],
-                )
-                place = Region(source.x + cos * x - sin * y, source.y + sin * x + cos * y, size, size, source.angle)
+                place = source.placed(Region(x, y, 2.2 * size, 2.2 * size), source.width / tile.width)
                 negatives.remember((image, place))

@@ -11,7 +11,7 @@ from bclm.core.frames import Framing
 from bclm.core.prior import ShapePrior
 from bclm.experts.local import CHANNELS, STRIDE
 from bclm.training.designs import Architecture
-from bclm.training.networks.layers import Residual, convolution, half_precision, hidden_weights, join, level
+from bclm.training.networks.layers import convolution, half_precision, hidden_weights, join, level, residuals
 from bclm.training.networks.twin import Gaussians, LocalExperts, Posterior, spread
 
 _SUMMARY = 128  # features that describe the whole crop
@@ -26,7 +26,7 @@ class Features(nn.Module):
         self.stem = level(1, widths[0], depths[0], size=6, stride=STRIDE)
         self.down = nn.ModuleList(level(*pair, depth) for pair, depth in zip(pairwise(widths), depths[1:], strict=True))
         self.up = nn.ModuleList([convolution(widths[2], widths[1], 1), convolution(widths[3], widths[2], 1)])
-        self.merge = Residual(widths[1])
+        self.merge = nn.ModuleList(map(residuals, widths[1:3], architecture.merges))
         self.fine, self.coarse = convolution(widths[0], CHANNELS, 1), convolution(widths[1], CHANNELS, 1)
         cells = framing.width * framing.height // 32**2
         self.summarise = nn.Sequential(
@@ -55,8 +55,8 @@ class Features(nn.Module):
             eighth = self.down[0](quarter)
             sixteenth = self.down[1](eighth)
             deepest = self.down[2](sixteenth)
-            merged = join(sixteenth, self.up[1](deepest))
-            merged = self.merge(join(eighth, self.up[0](merged)))
+            merged = self.merge[1](join(sixteenth, self.up[1](deepest)))
+            merged = self.merge[0](join(eighth, self.up[0](merged)))
             features, summary = join(self.fine(quarter), self.coarse(merged)), self.summarise(deepest)
         return features.permute(0, 2, 3, 1), self.whole(summary.float()) * self.scale + self.start
 

@@ -15,9 +15,11 @@ from bclm.training.networks import twin
 from bclm.training.networks.expert_network import ExpertNetwork
 
 
-def export_network(module: nn.Module, width: int, height: int, *, batch: int = 1, any_size: bool = False) -> Network:
+def export_network(
+    module: nn.Module, width: int, height: int, *, batch: int = 1, any_size: bool = False, any_batch: bool = False
+) -> Network:
     example = torch.zeros(batch, height, width, dtype=torch.uint8)
-    axes = {"pixels": {1: "height", 2: "width"}} if any_size else None
+    axes = {"pixels": ({0: "batch"} if any_batch else {}) | ({1: "height", 2: "width"} if any_size else {})}
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             module,

@@ -28,10 +28,13 @@ class Residual(nn.Module):
         return functional.relu(features + self.branch(features), inplace=True)
 
 
+def residuals(channels: int, depth: int) -> nn.Sequential:
+    return nn.Sequential(*(Residual(channels) for _ in range(depth)))
+
+
 def level(inputs: int, outputs: int, depth: int, size: int = 3, stride: int = 2) -> nn.Sequential:
     """A step down in resolution, and `depth` residual layers there."""
-    residuals = (Residual(outputs) for _ in range(depth))
-    return nn.Sequential(convolution(inputs, outputs, size, stride), nn.ReLU(inplace=True), *residuals)
+    return nn.Sequential(convolution(inputs, outputs, size, stride), nn.ReLU(inplace=True), *residuals(outputs, depth))
 
 
 def join(fine: Tensor, coarse: Tensor) -> Tensor:

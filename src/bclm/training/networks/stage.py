@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from bclm.core.prior import learn_prior
+from bclm.faces.scheme import FACE
 from bclm.model.stage import Stage
 from bclm.training.data import damage
 from bclm.training.data.dataset import Dataset
@@ -31,7 +32,8 @@ def train_stage(dataset: Dataset, backgrounds: Sequence[Pixels], design: StageDe
     torch.manual_seed(run.seed)
     dataset = dataset.with_blinks(random)
     views = Views(dataset, design.framing, design.jitter, backgrounds, design.bend_share)
-    negatives = Negatives(backgrounds, dataset, wrong_pose_share=design.wrong_pose_share)
+    upturned_share = 0.3 if dataset.scheme == FACE else 0.0
+    negatives = Negatives(backgrounds, dataset, wrong_pose_share=design.wrong_pose_share, upturned_share=upturned_share)
     weights = dataset.sampling_weights()
 
     def draw(count: int, random: Generator, harshness: float = 1.0) -> tuple[tuple[np.ndarray, ...], ...]:
