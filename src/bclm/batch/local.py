@@ -7,6 +7,7 @@ from itertools import chain, islice
 
 from bclm.batch.items import Item
 from bclm.batch.work import Outcome, Work
+from bclm.core.compiled import start_without_blas
 from bclm.workers import cores, process_pool
 
 Done = tuple[list[Item], list[Outcome]]
@@ -74,6 +75,7 @@ def _one_by_one(work: Work, items: Sequence[Item]) -> Iterator[Outcome]:
 def _receive(work: Work) -> None:
     global _work
     _work = work
+    start_without_blas()
 
 
 def _do(chunk: list[Item]) -> list[Outcome]:

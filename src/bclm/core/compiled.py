@@ -13,7 +13,7 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 
 
 def start_without_blas() -> None:
-    """For the command only. numba would import SciPy's BLAS, a tenth of a short run, and no loop uses it."""
+    """For our own processes only. numba would import SciPy's BLAS, a tenth of a short run, and no loop uses it."""
     if (name := "scipy.linalg.cython_blas") not in sys.modules:
         sys.modules[name] = None  # type: ignore[assignment]
         try:

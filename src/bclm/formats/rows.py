@@ -16,7 +16,7 @@ from bclm.formats.tables.sheets import inert, inert_path
 
 SUFFIXES = (".csv", ".jsonl", ".parquet")
 _PATHS = ("image", "crop")
-_GROUP = 8192  # rows
+_BLOCK, _BLOCKS_A_GROUP = 1024, 8  # rows wait in double precision only until they fill a block
 AddRow = Callable[[Sequence[str], np.ndarray], None]
 """Takes a row's texts and its numbers. NaN is written as an empty cell."""
 
@@ -36,15 +36,21 @@ class Layout(NamedTuple):
         """These rows as an Arrow table."""
         import pyarrow
 
-        columns = {
+        def array(kind: Any, present: np.ndarray, *contents: np.ndarray | bytes) -> Any:
+            # `pyarrow.array` would import pandas, which takes 40 MB and a quarter of a second.
+            buffers = map(pyarrow.py_buffer, (np.packbits(present, bitorder="little"), *contents))
+            return pyarrow.Array.from_buffers(kind, len(present), list(buffers))
+
+        columns = {}
+        for n, name in enumerate((*self.leading, *self.trailing)):
             # Arrow holds only valid text, which a file's name need not be.
-            name: pyarrow.array([row[n].encode(errors="backslashreplace") or None for row in texts], pyarrow.string())
-            for n, name in enumerate((*self.leading, *self.trailing))
-        }
+            cells = [row[n].encode(errors="backslashreplace") for row in texts]
+            ends = np.cumsum([0, *map(len, cells)], dtype=np.int32)
+            columns[name] = array(pyarrow.string(), np.diff(ends) > 0, ends, b"".join(cells))
         for (name, style), values in zip(self.numbers.items(), numbers.T, strict=True):
             kind = np.int64 if style == "%d" else np.float64 if name in ("timestamp", "scale") else np.float32
-            columns[name] = pyarrow.array(values.astype(kind), from_pandas=True)
-        return pyarrow.table({name: columns[name] for name in self.names})
+            columns[name] = array(pyarrow.from_numpy_dtype(kind), values == values, values.astype(kind))
+        return pyarrow.Table.from_arrays([columns[name] for name in self.names], self.names)
 
 
 def check_suffix(path: PathLike) -> None:
@@ -133,23 +139,28 @@ def _json_lines(file: TextIO, layout: Layout) -> AddRow:
 
 @contextmanager
 def _parquet(path: Path, layout: Layout) -> Iterator[AddRow]:
+    from pyarrow import concat_tables
     from pyarrow.parquet import ParquetWriter
 
     held_texts: list[Sequence[str]] = []
-    held = np.empty((_GROUP, len(layout.numbers)), order="F")
+    held = np.empty((_BLOCK, len(layout.numbers)))
+    blocks: list[Any] = []
     schema = layout.table([], held[:0]).schema
     with path.open("wb") as file, ParquetWriter(file, schema, use_dictionary=False, write_statistics=False) as writer:
 
-        def flush() -> None:
-            writer.write_table(layout.table(held_texts, held[: len(held_texts)]))
+        def flush(is_last: bool) -> None:
+            blocks.append(layout.table(held_texts, held[: len(held_texts)]))
             held_texts.clear()
+            if is_last or len(blocks) == _BLOCKS_A_GROUP:
+                writer.write_table(concat_tables(blocks))
+                blocks.clear()
 
         def add(texts: Sequence[str], numbers: np.ndarray) -> None:
             held[len(held_texts)] = numbers
             held_texts.append(texts)
-            if len(held_texts) == _GROUP:
-                flush()
+            if len(held_texts) == _BLOCK:
+                flush(is_last=False)
 
         yield add
-        if held_texts:
-            flush()
+        if held_texts or blocks:
+            flush(is_last=True)
