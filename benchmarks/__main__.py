@@ -5,7 +5,7 @@ import os
 from importlib import import_module
 
 SECTIONS = ("accuracy", "detection", "uncertainty", "ablation", "slices", "poster", "speed", "video", "pose")
-SECTIONS += ("jobs", "files", "mishaps", "objects", "review", "pictures")
+SECTIONS += ("sources", "jobs", "files", "mishaps", "objects", "review", "pictures")
 
 
 def main():

@@ -32,3 +32,6 @@ def measure(aligner, some, empty):
     megapixels = sum(image.shape[0] * image.shape[1] for image in empty) / 1e6
     row = [len(empty), false, 100 * false / len(empty), false / megapixels]
     table("False faces on held-out backgrounds", ["images", "false faces", "in 100 images", "a megapixel"], [row])
+
+    upturned = sum(len(aligner.align(face.image[::-1])) for face in some)
+    table("Upright faces reported in photos that are upside down", ["photos", "faces"], [[len(some), upturned]])

@@ -10,8 +10,11 @@ import torch
 
 import bclm
 from bclm.training.budget import Task, budget_until, now
+from bclm.training.networks.detector import DetectorNetwork
+from bclm.training.networks.export import export_network
 from bclm.training.networks.loop import Run, optimise
 from bclm.training.networks.optimiser import Optimiser
+from bclm.training.networks.quantise import quantised
 from tests.builders import kite, write_kites
 
 ZOOM = 4  # large enough for a close-up
@@ -94,6 +97,23 @@ def test_a_face_model_is_refined_by_a_second_stage(data, face, portrait):
     model = bclm.train(bclm.read_annotations(data / "300w/train")[-650:], minutes=0.01, refine=face)
     assert model.stages[0] is face.stages[0] and len(model.stages) == 2
     assert np.isfinite(model.align(portrait, [(150, 130, 200, 200)])[0].covariances).all()
+
+
+def test_plenty_of_faces_give_a_detector_with_a_screen(data, portrait, tmp_path, monkeypatch):
+    monkeypatch.setattr("bclm.training.data.dataset._PLENTY", 60)
+    bclm.save(bclm.train(bclm.read_annotations(data / "300w/train")[-70:], minutes=0.01), tmp_path / "face.bclm")
+    detector = bclm.load(tmp_path / "face.bclm").detector
+    assert replace(detector, threshold=-99, proposer=replace(detector.proposer, threshold=-99)).detect(portrait, 200)
+
+
+def test_8_bits_change_a_networks_outputs_little(portrait):
+    torch.manual_seed(0)
+    exact = export_network(DetectorNetwork(32).eval(), 64, 64, any_size=True)
+    tiles = [np.ascontiguousarray(portrait[None, top : top + 256, 128:384, 1]) for top in (0, 300, 150)]
+    rounded = quantised(exact, ("fine", "coarse"), tiles[:2])
+    for before, after in zip(exact(tiles[2]), rounded(tiles[2]), strict=True):
+        assert 0 < np.abs(after - before).mean() < 0.1 * before.std(axis=(2, 3)).mean()
+    assert len(rounded.graph) < 0.5 * len(exact.graph)
 
 
 def test_tasks_share_their_cores_time_and_come_back_in_order():

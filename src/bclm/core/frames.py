@@ -121,7 +121,7 @@ def overlap(first: Box, second: Box) -> float:
     return _overlap(np.array([first, second], np.float64), 0, 1)
 
 
-def distinct(boxes: Sequence[Box], max_overlap: float) -> list[int]:
+def distinct(boxes: Sequence[Box] | np.ndarray, max_overlap: float) -> list[int]:
     """The indices of the boxes that overlap no earlier kept box by more than `max_overlap`."""
     if len(boxes) < 2:
         return list(range(len(boxes)))

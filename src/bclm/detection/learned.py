@@ -46,25 +46,20 @@ class LearnedDetector:
         while min(level.shape) > 1.5 * SIZES[1]:
             level, across, down = halve(level), 2 * across, 2 * down
             found += self._search(level, across, down, heads=(1,))
-        return best_first(found)
+        return best_first(np.concatenate(found))
 
-    def _search(
-        self, level: np.ndarray, across: float, down: float, heads: tuple[int, ...]
-    ) -> list[tuple[float, Region]]:
+    def _search(self, level: np.ndarray, across: float, down: float, heads: tuple[int, ...]) -> list[np.ndarray]:
         height, width = level.shape
         padded = cv2.copyMakeBorder(level, 0, -height % 16, 0, -width % 16, cv2.BORDER_CONSTANT, value=(PADDING,))
         outputs = self.network(padded[None])
-        return [
-            (peak[0], Region(*peak[1:]))
-            for head in heads
-            for peak in _peaks(outputs[head][0], self.threshold, STRIDES[head] * across, STRIDES[head] * down).tolist()
-        ]
+        return [_proposals(outputs[n][0], self.threshold, STRIDES[n] * across, STRIDES[n] * down) for n in heads]
 
 
-def best_first(found: list[tuple[float, Region]]) -> list[tuple[float, Region]]:
-    """The scored regions in order, with only the best of those that are on one object."""
-    found = sorted(found, reverse=True)
-    return [found[index] for index in distinct([region.box for _, region in found], _SAME_OBJECT)]
+def best_first(found: np.ndarray) -> list[tuple[float, Region]]:
+    """From (N, 6) scores with their regions, the best on each object."""
+    found = found[np.argsort(-found[:, 0], kind="stable")]
+    boxes = np.hstack([found[:, 1:3] - found[:, 3:5] / 2, found[:, 3:5]])
+    return [(score, Region(*region)) for score, *region in found[distinct(boxes, _SAME_OBJECT)].tolist()]
 
 
 def _first_level(pyramid: Pyramid, shrink: float) -> tuple[np.ndarray, float, float]:
@@ -76,24 +71,20 @@ def _first_level(pyramid: Pyramid, shrink: float) -> tuple[np.ndarray, float, fl
 
 
 @compiled
-def _peaks(maps: np.ndarray, threshold: float, across: float, down: float) -> np.ndarray:
-    """The score and the region, (N, 6), of each cell that no neighbour beats. A cell is `across` by `down` pixels."""
+def _proposals(maps: np.ndarray, threshold: float, across: float, down: float) -> np.ndarray:
+    """The score and the region, (N, 6), of each cell above the threshold. A cell is `across` by `down` pixels.
+
+    Local maxima alone will not do: a small object is hardly larger than a cell, and clutter beside it may score more.
+    """
     outputs, rows, columns = maps.shape
     if outputs != OUTPUTS:
         raise ValueError("the detector's network does not give the outputs of a detector")
-    peaks, count = np.empty((rows * columns, 6)), 0
+    found, count = np.empty((rows * columns, 6)), 0
     for row in range(rows):
         for column in range(columns):
-            score = maps[0, row, column]
-            if not score > threshold:
-                continue
-            best = score
-            for y in range(max(row - 1, 0), min(row + 2, rows)):
-                for x in range(max(column - 1, 0), min(column + 2, columns)):
-                    best = max(best, maps[0, y, x])
-            if score == best:
-                cell, peak, count = maps[:, row, column], peaks[count], count + 1
-                peak[0], peak[5] = score, math.atan2(cell[6], cell[5])
-                peak[1], peak[2] = (column + 0.5 + cell[1]) * across - 0.5, (row + 0.5 + cell[2]) * down - 0.5
-                peak[3], peak[4] = math.exp(cell[3]) * across, math.exp(cell[4]) * down
-    return peaks[:count]
+            if maps[0, row, column] > threshold:
+                cell, one, count = maps[:, row, column], found[count], count + 1
+                one[0], one[5] = cell[0], math.atan2(cell[6], cell[5])
+                one[1], one[2] = (column + 0.5 + cell[1]) * across - 0.5, (row + 0.5 + cell[2]) * down - 0.5
+                one[3], one[4] = math.exp(cell[3]) * across, math.exp(cell[4]) * down
+    return found[:count]

@@ -46,8 +46,8 @@ class ScreenedDetector:
             (outputs,) = self.network(np.array([pyramid.cut(region, FRAMING) for region in batch]))
             for region, (score, *change) in zip(batch, outputs.tolist(), strict=True):
                 if score > self.threshold and (region := corrected(region, *change)).size >= _LEEWAY * min_size:
-                    passed.append((score, region))
-        return best_first(passed)
+                    passed.append((score, *region[:5]))
+        return best_first(np.reshape(passed, (-1, 6)))
 
 
 def corrected(region: Region, x: float, y: float, log_width: float, log_height: float, turn: float) -> Region:

@@ -48,10 +48,11 @@ class DetectorDesign:
     zoom: float
     threshold: float
     upturned_share: float
+    in_8_bits: bool
 
 
-ALONE = DetectorDesign(24, zoom=1, threshold=-2.5, upturned_share=0)
-PROPOSER = DetectorDesign(32, zoom=ZOOM, threshold=-2.5, upturned_share=0.35)
+ALONE = DetectorDesign(24, zoom=1, threshold=-2.5, upturned_share=0, in_8_bits=False)
+PROPOSER = DetectorDesign(32, zoom=ZOOM, threshold=-3.2, upturned_share=0.35, in_8_bits=True)
 """For a face detector that has a screen behind it."""
 # For the same time, a thin network on a fine crop beats a wide or a deep one on a coarse crop.
 FIRST = StageDesign(Framing(128, 128, 1.16), Architecture((16, 32, 48, 80), (0, 1, 2, 1), (1, 1)), ANY_BOX, negatives=3)

@@ -64,8 +64,11 @@ class Job:
         """The seconds that are left, less those for calibration."""
         return self.budget.left - float(np.clip(0.05 * self.budget.left, 6, 90))
 
+    def run(self, name: str, number: int) -> Callable[[float], Run]:
+        return partial(Run, checkpoint=self.checkpoints / f"{name}-{number}.pt", seed=self.seed + number)
+
     def task(self, name: str, number: int, train: Callable[..., Any], *arguments: Any, weight: float = 1) -> Task:
-        run = partial(Run, checkpoint=self.checkpoints / f"{name}-{number}.pt", seed=self.seed + number)
+        run = self.run(name, number)
         return Task(lambda seconds: train(*arguments, run(seconds)), weight)
 
 
@@ -75,13 +78,12 @@ def train_learned(dataset: Dataset, job: Job) -> Trained:
     small = dataset.reduced(2.5 * max(design.framing.width, design.framing.height))
     parts = [fold.training for fold in small.folds()]
     habits = None if is_face else learn_habits(dataset, UNUSUAL)
-    share = 0.5 if habits and habits.place else 0.35 * len(parts)  # A lone object is easy to find.
     if is_face and len(parts) == 1:
-        tasks = [Task(partial(_screened_detector, parts[0], job), 0.5)]
+        tasks = [_screened_detector(parts[0], job)]
     else:
-        tasks = [
-            job.task("detector", 0, train_detector, small if parts[1:] else parts[0], job.seen, ALONE, weight=share)
-        ]
+        share = 0.5 if habits and habits.place else 0.35 * len(parts)  # A lone object is easy to find.
+        taught = small if parts[1:] else parts[0]
+        tasks = [job.task("detector", 0, train_detector, taught, job.seen, ALONE, weight=share)]
     tasks += [job.task("first", n, train_stage, part, job.seen, design) for n, part in enumerate(parts)]
     seconds = job.for_networks * (_FIRST_SHARE if closer else 1)
     (detector, mosaics), *results = job.budget.spend("Training the detector and the experts", seconds, tasks)
@@ -116,9 +118,15 @@ def refine(model: Model, dataset: Dataset, job: Job) -> Trained:
     return _calibrated(Trained(model, [HeldOut(model, validation)]), job)
 
 
-def _screened_detector(dataset: Dataset, job: Job, seconds: float) -> tuple[ScreenedDetector, int]:
-    proposer, mosaics = job.task("detector", 0, train_detector, dataset, job.seen, PROPOSER).work(seconds * 2 / 3)
-    return job.task("screen", 0, train_screen, proposer, dataset, job.seen).work(seconds / 3), mosaics
+def _screened_detector(dataset: Dataset, job: Job) -> Task:
+    """One task, since the screen learns from the finished proposer."""
+    backgrounds, first, second = job.seen, job.run("detector", 0), job.run("screen", 0)
+
+    def work(seconds: float) -> tuple[ScreenedDetector, int]:
+        proposer, mosaics = train_detector(dataset, backgrounds, PROPOSER, first(seconds / 2))
+        return train_screen(proposer, dataset, backgrounds, second(seconds / 2)), mosaics
+
+    return Task(work, weight=0.7)
 
 
 def _committee(stages: Sequence[Stage]) -> Stage:

@@ -72,6 +72,8 @@ class Mosaics:
         sample, region = self.dataset.samples[index], self.dataset.regions[index]
         room, (least, most) = min(tile.width, tile.height), np.multiply(SIZES, self.zoom)
         size = np.clip(room * np.exp(random.uniform(-0.9, 0.08)), 0.85 * least, 2.3 * most)
+        if room < 3.3 * least and random.random() < 0.35:  # The smallest are the hardest to find.
+            size = least * random.uniform(0.9, 1.35)
         angle = random.normal(0, 0.2) if random.random() < 0.7 else random.uniform(-1.05, 1.05)
         x, y = random.uniform(-0.5, 0.5, 2) * (np.maximum(np.array(tile[2:4]) - size, 0) + 0.3 * size)
         scale, turn = region.size / size, region.angle - angle

@@ -40,7 +40,7 @@ class Jitter:
 
 ANY_BOX = Jitter(shift=0.04, scale=0.065, angle=0.14, stray_share=0.13, raised_share=0.22)
 """Wide enough to hold the conventions of common detectors."""
-FROM_PROPOSAL = Jitter(shift=0.06, scale=0.11, angle=0.2, stray_share=0.15)
+FROM_PROPOSAL = Jitter(shift=0.065, scale=0.11, angle=0.17, stray_share=0.22)
 """For the regions of a detector that has a screen behind it."""
 FROM_FIT = Jitter(shift=0.018, scale=0.03, angle=0.045)
 """For a region taken from an earlier stage's fit."""
@@ -62,6 +62,7 @@ class Views:
     jitter: Jitter
     textures: Sequence[Pixels]
     bend_share: float = 0.5
+    cover_share: float = 0.35
     lowest_resolution: float = damage.LOWEST_RESOLUTION
 
     def of(self, sample: Sample, random: Generator, harshness: float = 1.0) -> View:
@@ -76,7 +77,7 @@ class Views:
         crop, points = cut(image, frame), frame.from_image(points)
         if random.random() < self.bend_share * harshness ** (2 - 2 * self.bend_share):
             crop, points = damage.bend(crop, points, random)
-        if random.random() < 0.35 * harshness**0.5:
+        if random.random() < self.cover_share * harshness**0.5:
             crop, mask = damage.cover(crop, self.textures, random)
             visible &= damage.uncovered(mask, points)
         crop = damage.relight(crop, random)

@@ -19,9 +19,10 @@ from bclm.training.networks.export import export_network
 from bclm.training.networks.layers import half_precision, hidden_weights, level
 from bclm.training.networks.loop import DEVICE, Run, as_tensor, optimise
 from bclm.training.networks.optimiser import Optimiser
+from bclm.training.networks.quantise import quantised
 
 BATCH = 16
-_IGNORED = -1
+_IGNORED, _NEAR = -1, -2  # Neither kind of cell is scored, but one that is near may win, so it learns the region.
 _MIN_CONFIDENCE = 0.4
 
 
@@ -67,11 +68,14 @@ def train_detector(
     optimiser = Optimiser(network, hidden_weights(network.fine, network.coarse), rate=1e-2, decay=0.02)
     steps = optimise(network, optimiser, loss, run)
     graph = export_network(network, 64, 64, any_size=True)
+    if design.in_8_bits:
+        random = np.random.default_rng(run.seed)
+        graph = quantised(graph, ("fine", "coarse"), (mosaics.draw(random).pixels[None] for _ in range(100)))
     return LearnedDetector(graph, design.threshold, _MIN_CONFIDENCE), steps * BATCH
 
 
 def _targets(mosaic: Mosaic, stride: int, size: float) -> np.ndarray:
-    """What the head for objects from this size should give, (7, cells, cells); the first map is 1, 0 or `_IGNORED`."""
+    """What the head for objects from this size should give, (7, cells, cells); the first map is the kind of cell."""
     targets = np.zeros((OUTPUTS, SIDE // stride, SIDE // stride), np.float32)
     cells = np.arange(SIDE // stride) + 0.5
     for region in (*mosaic.bystanders, *mosaic.objects):
@@ -81,19 +85,20 @@ def _targets(mosaic: Mosaic, stride: int, size: float) -> np.ndarray:
         if -0.8 < octave < 1.7:
             targets[0][(distance < max(1.3, 0.4 * region.size / stride)) & (targets[0] == 0)] = _IGNORED
         if -0.2 < octave < 1.2 and region not in mosaic.bystanders:
-            rows, columns = np.nonzero(distance < 0.8)
+            rows, columns = np.nonzero((distance < 0.8) | ((distance < 1.3) & (targets[0] != 1)))
             shape = np.log(region.width / stride), np.log(region.height / stride)
             targets[:, rows, columns] = np.array([1, 0, 0, *shape, np.cos(region.angle), np.sin(region.angle)])[:, None]
+            targets[0, rows, columns] = np.where(distance[rows, columns] < 0.8, 1, _NEAR)
             targets[1, rows, columns], targets[2, rows, columns] = x[columns], y[rows]
     return targets
 
 
 def _head_loss(outputs: Tensor, targets: Tensor) -> Tensor:
-    there, absent = targets[:, 0] == 1, targets[:, 0] == 0
+    there, absent, near = (targets[:, 0] == kind for kind in (1, 0, _NEAR))
     missed, mistaken = functional.softplus(-outputs[:, 0]), functional.softplus(outputs[:, 0])
     weights = outputs.new_tensor([0.7, 0.7, 1.5, 1.5, 0.7, 1.2])[:, None, None]
     misplaced = ((outputs[:, 1:] - targets[:, 1:]).abs() * weights).sum(1)
-    return (((missed + misplaced) * there).sum() + 2 * (mistaken * absent).sum()) / (2 * BATCH)
+    return ((missed + misplaced) * there + 0.15 * misplaced * near + 2 * mistaken * absent).sum() / (2 * BATCH)
 
 
 def _mine(batch: Sequence[Mosaic], scores: np.ndarray, stride: int, size: float, negatives: Negatives) -> None:
