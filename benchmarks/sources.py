@@ -5,6 +5,7 @@ import numpy as np
 import bclm
 from bclm.core.blocks import squared_distances
 from bclm.core.ellipses import ANCHOR, ANCHOR_LEVEL
+from bclm.training.learned import OTHER_COLLECTIONS
 from benchmarks.data import ROOT, Face
 from benchmarks.report import percent, table
 
@@ -21,10 +22,10 @@ def run():
             needed = np.quantile(distances, ANCHOR_LEVEL) / ANCHOR
             rows.append([" and ".join(taught), source, len(distances), percent(distances.ravel() <= ANCHOR), needed])
     header = ["trained on", "scored on", "faces", "in the 90% ellipse", "factor on covariances that makes it 90%"]
-    table("From one collection of `300w/train` to another", header, rows)
+    table("From one collection of `300w/train` to another, before any widening for that", header, rows)
 
 
 def _distances(model, record):
     face = Face(bclm.read_image(record.image), record.points)
     (fit,) = model.align(face.image, [face.box])
-    return squared_distances(fit.points - face.points, fit.covariances)
+    return squared_distances(fit.points - face.points, fit.covariances / OTHER_COLLECTIONS)

@@ -57,12 +57,14 @@ def observe(model: Model, trials: Iterable[Trial], empty: Iterable[Place]) -> Ob
     return Observations._make(map(np.array, (*zip(*rows, strict=True), correlations, absent)))
 
 
-def calibrate(folds: Sequence[Observations], scheme: Scheme) -> Calibration:
+def calibrate(folds: Sequence[Observations], scheme: Scheme, widening: float = 1.0) -> Calibration:
+    """`widening` is a factor on the covariances, for errors that the trials cannot show."""
     seen = Observations._make(map(np.concatenate, zip(*folds, strict=True)))
     distances, landmarks = squared_distances(seen.errors, seen.covariances), seen.landmarks
     scale = _fit_scales(distances, landmarks, seen.intact, len(set(seen.photos)))
     factors = np.exp(scale[:, 0] + (landmarks * scale[:, 1:]).sum(axis=-1))
     anchor = max(np.quantile(_present((distances / factors)[group]), ANCHOR_LEVEL) for group in _groups(seen, scheme))
+    anchor *= widening
     scale[:, 0], factors = scale[:, 0] + np.log(anchor / ANCHOR), factors * anchor / ANCHOR
     whitened = (block_power(seen.covariances * factors[..., None, None], -0.5) @ seen.errors[..., None])[..., 0]
     # On specimens, an error that is fine for a face in a snapshot is a gross one.

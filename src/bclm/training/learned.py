@@ -45,6 +45,9 @@ from bclm.training.networks.stage import train_stage
 
 _FIRST_SHARE = 0.5  # of the networks' time, if a close-up follows
 _TRIALS = 4000
+OTHER_COLLECTIONS = 1.26
+"""A factor on the covariances of faces. Each collection has its own photos and its labellers' habits, which held-out
+photos of the same one cannot show. This is the most that the `sources` benchmark needs, within 300-W's training set."""
 
 
 @dataclass(frozen=True)
@@ -156,7 +159,8 @@ def _with_close_up(trained: Trained, dataset: Dataset, job: Job) -> Trained:
 def _calibrated(trained: Trained, job: Job) -> Trained:
     unseen, count = job.backgrounds[::8], _TRIALS // len(trained.folds)
     tasks = [Task(partial(_observe, fold, unseen, count, job.seed + n)) for n, fold in enumerate(trained.folds)]
-    return trained.calibrated(calibrate(job.budget.spend("Calibrating", job.budget.left, tasks), trained.model.scheme))
+    seen, scheme = job.budget.spend("Calibrating", job.budget.left, tasks), trained.model.scheme
+    return trained.calibrated(calibrate(seen, scheme, OTHER_COLLECTIONS if scheme == FACE else 1))
 
 
 def _observe(fold: HeldOut, backgrounds: Sequence[Pixels], most: int, seed: int, seconds: float) -> Observations:
