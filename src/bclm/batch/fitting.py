@@ -10,18 +10,20 @@ from bclm.detection.protocol import default_min_size
 from bclm.detection.screened import ScreenedDetector
 from bclm.formats.record import Record
 from bclm.images.reading import Decoded, read_reduced
+from bclm.model.choosing import largest_first
 from bclm.model.fit import Fit
 from bclm.model.model import Model, checked_box
 
-_LARGE = 1_500_000  # pixels; in a smaller JPEG, the risk of decoding twice outweighs the gain
-_UPSAMPLING = 1.5  # A stage loses little if its crop is enlarged this much.
+_GREY_ABOVE = 1_500_000  # pixels; a smaller JPEG is read just as `read_image` does, so that the fits are the same
+_LARGE = 4_000_000  # pixels; in a smaller JPEG, the risk of decoding twice outweighs the gain
+_UPSAMPLING = 1.8  # A stage loses little if its crop is enlarged this much.
 
 
 class Photo:
     """A file or its bytes. JPEG can be decoded at a half, a quarter or an eighth of its size, for less work."""
 
     def __init__(self, source: str | bytes, name: str, colour: bool) -> None:
-        self._source, self._name, self._grey_above = source, name, np.inf if colour else _LARGE
+        self._source, self._name, self._grey_above = source, name, np.inf if colour else _GREY_ABOVE
         self._decoded: dict[int, Decoded] = {}
 
     def first(self, allowed: Callable[[tuple[int, int]], float]) -> Decoded:
@@ -43,20 +45,22 @@ def fit_photo(model: Model, photo: Photo, boxes: Sequence[Box] | None, min_size:
     if model.habits or not isinstance(model.detector, LearnedDetector | ScreenedDetector):
         return model.align(photo.at_most(1).image, boxes, min_size=min_size)
 
-    def allowed(box: Box) -> float:
-        return _UPSAMPLING * min(stage.framing.scale(Region.from_box(box)) for stage in model.stages)
+    def allowed(region: Region) -> float:
+        return _UPSAMPLING * min(stage.framing.scale(region) for stage in model.stages)
 
     if boxes is not None:
-        decoded = photo.at_most(min((allowed(checked_box(box)) for box in boxes), default=8))
+        decoded = photo.at_most(min((allowed(Region.from_box(checked_box(box))) for box in boxes), default=8))
         return [_from_box(model, decoded, box) for box in boxes]
-    decoded = photo.first(lambda size: (min_size or default_min_size(size)) / SMALLEST)
-    fits = model.align(decoded.image, min_size=(min_size or default_min_size(decoded.size)) / decoded.reduction)
-    if decoded.reduction == 1:
-        return fits
-    fits = [fit.scaled(decoded.reduction, decoded.shift, decoded.size) for fit in fits]
-    finer = photo.at_most(min((allowed(fit.box) for fit in fits), default=8))
-    fits = [fit if allowed(fit.box) >= decoded.reduction else _again(model, finer, fit) for fit in fits]
-    return [fit for fit in fits if fit.confidence >= model.min_confidence]
+    searched = photo.first(lambda size: (min_size or default_min_size(size)) / SMALLEST)
+    if searched.reduction == 1:
+        return model.align(searched.image, min_size=min_size)
+    found = model.propose(searched.image, (min_size or default_min_size(searched.size)) / searched.reduction)
+    # A false proposal must not cost a second decoding, so the finest that is asked for has to show an object.
+    wanting = sorted((region for region in found if allowed(region) < 1), key=allowed)
+    finest = next((allowed(region) for region in wanting if model.objects_at(searched.image, [region])), 1)
+    decoded = photo.at_most(finest * searched.reduction)
+    fits = model.objects_at(decoded.image, [_moved(region, searched, decoded) for region in found])
+    return largest_first(fit.scaled(decoded.reduction, decoded.shift, decoded.size) for fit in fits)
 
 
 def fit_specimens(
@@ -82,7 +86,7 @@ def _from_box(model: Model, decoded: Decoded, box: Box) -> Fit:
     return model.align(decoded.image, [(x, y, width, height)])[0].scaled(decoded.reduction, decoded.shift, decoded.size)
 
 
-def _again(model: Model, decoded: Decoded, fit: Fit) -> Fit:
-    there = fit.scaled(1 / decoded.reduction, -decoded.shift / decoded.reduction, decoded.size)
-    again = model.fit_region(decoded.image, model.region_for(there.points, there.mirrored), there.box)
-    return again.scaled(decoded.reduction, decoded.shift, decoded.size)
+def _moved(region: Region, source: Decoded, target: Decoded) -> Region:
+    scale = source.reduction / target.reduction
+    x, y = (np.multiply(region[:2], scale) + (source.shift - target.shift) / target.reduction).tolist()
+    return Region(x, y, scale * region.width, scale * region.height, region.angle)

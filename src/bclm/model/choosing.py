@@ -1,6 +1,6 @@
 """Choosing among the fits of one image, several of which may be of the same object."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from bclm.core.frames import Region, distinct, overlap
@@ -10,6 +10,10 @@ from bclm.model.fit import Fit
 SAME_OBJECT = 0.45
 """The intersection over union of two fits."""
 SURE = 0.9
+
+
+def largest_first(fits: Iterable[Fit]) -> list[Fit]:
+    return sorted(fits, key=lambda fit: -fit.box[2] * fit.box[3])
 
 
 def best_fits(fits: Sequence[Fit], scheme: Scheme, weights: Sequence[float] | None, only_one: bool) -> list[Fit]:

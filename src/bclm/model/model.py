@@ -17,7 +17,7 @@ from bclm.experts.protocol import ExpertSet
 from bclm.images.crops import to_grey
 from bclm.images.inputs import ImageLike, as_image
 from bclm.model.calibration import Calibration
-from bclm.model.choosing import SURE, best_fits
+from bclm.model.choosing import SURE, best_fits, largest_first
 from bclm.model.close_up import CloseUp
 from bclm.model.completion import complete
 from bclm.model.fit import Fit
@@ -87,7 +87,7 @@ class Model:
             return [self._fit_box(image, box) for box in map(checked_box, boxes)]
         self.check_search(min_size)
         image = to_grey(image)
-        return sorted(self.objects_at(image, self.propose(image, min_size)), key=lambda fit: -fit.box[2] * fit.box[3])
+        return largest_first(self.objects_at(image, self.propose(image, min_size)))
 
     def refit(self, image: ImageLike, fit: Fit) -> Fit:
         """Let the experts look again around a fit that `condition` has moved. Its pins stay."""
