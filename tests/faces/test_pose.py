@@ -37,6 +37,18 @@ def test_slopes_match_finite_differences(random):
         assert (np.abs(after - before - slopes @ nudge.ravel()) < 0.1 * 0.02 * np.linalg.norm(slopes, axis=1)).all()
 
 
+def test_slopes_hold_for_a_face_that_is_not_the_3d_one(fit, random):
+    points = fit.sample(1, int(random.integers(99)))[0] * (random.uniform(0.85, 1.15), 1)
+    (before, slopes), nudges = head_pose(points, fit.image_size, bclm.Camera()), 0.3 * np.eye(136).reshape(-1, 68, 2)
+    changes = np.array([head_pose(points + nudge, fit.image_size, bclm.Camera())[0] - before for nudge in nudges])
+    assert (np.linalg.norm(changes.T / 0.3 - slopes, axis=1) < 0.1 * np.linalg.norm(slopes, axis=1)).all()
+
+
+def test_points_that_are_no_face_still_have_finite_slopes(random):
+    for points in random.uniform(0, 300, (50, 68, 2)):
+        assert np.isfinite(head_pose(points, (300, 300), bclm.Camera())[1]).all()
+
+
 def test_standard_errors_match_the_spread_of_samples(fit):
     draws = [head_pose(shape, fit.image_size, bclm.Camera())[0] for shape in fit.sample(500, 0)]
     np.testing.assert_allclose(np.std(draws, axis=0), fit.head_pose()[1], rtol=0.2)

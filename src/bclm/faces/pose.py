@@ -82,10 +82,12 @@ def fit_view(points: np.ndarray, shape: np.ndarray, weights: np.ndarray) -> tupl
     view[2] = math.log((width + 1e-9) / (shape[last, 0] - shape[first, 0]))
     cos, sin, rotation = math.cos(angle), math.sin(angle), _rotation(0.0, 0.0, angle)
     rows, pulls, errors = np.zeros((2 * count, 6)), np.zeros((6, 2 * count)), np.zeros((2 * count, 1))
+    turned = np.zeros((count, 3))
     for _ in range(_STEPS):
         scale = math.exp(view[2])
         for i in range(count):
             x, y, z = _turned(rotation, scale * shape[i, 0], scale * shape[i, 1], scale * shape[i, 2])
+            turned[i, 0], turned[i, 1], turned[i, 2] = x, y, z
             errors[2 * i, 0], errors[2 * i + 1, 0] = points[i, 0] - x - view[0], points[i, 1] - y - view[1]
             for k in range(6):
                 rows[2 * i, k], rows[2 * i + 1, k] = u, v = (0.0, z, -y, 1.0, 0.0, x)[k], (-z, 0.0, x, 0.0, 1.0, y)[k]
@@ -100,7 +102,25 @@ def fit_view(points: np.ndarray, shape: np.ndarray, weights: np.ndarray) -> tupl
             view[k] += share * step[3 + k, 0]
         if turn < 1e-4:
             break
-    return rotation, view, _product(inverse, pulls)
+    exact = _inverse(_curvature(pulls, rows, errors, turned))
+    # It has no inverse if the steps did not reach a minimum, as on points that are no face.
+    return rotation, view, _product(inverse if math.isnan(exact[0, 0]) else exact, pulls)
+
+
+@compiled
+def _curvature(pulls: np.ndarray, rows: np.ndarray, errors: np.ndarray, turned: np.ndarray) -> np.ndarray:
+    """The Hessian at the minimum, with the errors' term that Gauss–Newton drops.
+
+    A turn shows little in a frontal face, so without it the slopes of pitch and yaw can be off by a third.
+    """
+    hessian = _product(pulls, rows)
+    for i in range(len(turned)):
+        for axis in range(2):  # The pulls on the shift are the weights themselves.
+            weighted = pulls[3 + axis, 2 * i] * errors[2 * i, 0] + pulls[3 + axis, 2 * i + 1] * errors[2 * i + 1, 0]
+            for k in range(3):
+                hessian[axis, k] -= weighted * turned[i, k] / 2
+                hessian[k, axis] -= weighted * turned[i, k] / 2
+    return hessian
 
 
 @compiled
