@@ -39,6 +39,14 @@ def test_format_1_still_gives_its_recorded_fit(portrait):
     np.testing.assert_allclose(fit.covariances, expected["covariances"], rtol=0.05, atol=0.1)
 
 
+def test_format_2_still_proposes_its_recorded_region(portrait):
+    """The stored model has the part that this format added, a detector with a screen."""
+    stored = Path(__file__).parents[1] / "stored"
+    *box, angle = json.loads((stored / "model2.json").read_text())["region"]
+    region = bclm.load(stored / "model2.bclm").propose(portrait)[0]
+    assert region[:4] == pytest.approx(box, abs=4) and region.angle == pytest.approx(angle, abs=0.03)
+
+
 def test_the_default_model_is_under_5_mb():
     assert (Path(file.__file__).parent / "weights/face.bclm").stat().st_size < 5e6
 

@@ -38,6 +38,8 @@ class StageDesign:
     batch: int = 40
     bend_share: float = 0.5
     wrong_pose_share: float = 0.0
+    upturned_share: float = 0.0
+    in_8_bits: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,15 @@ ALONE = DetectorDesign(24, zoom=1, threshold=-2.5, upturned_share=0, in_8_bits=F
 PROPOSER = DetectorDesign(32, zoom=ZOOM, threshold=-3.2, upturned_share=0.35, in_8_bits=True)
 """For a face detector that has a screen behind it."""
 # For the same time, a thin network on a fine crop beats a wide or a deep one on a coarse crop.
-FIRST = StageDesign(Framing(128, 128, 1.16), Architecture((16, 32, 48, 80), (0, 1, 2, 1), (1, 1)), ANY_BOX, negatives=3)
-SECOND = StageDesign(Framing(128, 128, 1.15), Architecture((16, 48, 80, 112)), FROM_FIT, negatives=0)
+FIRST = StageDesign(
+    Framing(128, 128, 1.16),
+    Architecture((16, 32, 48, 80), (0, 1, 2, 1), (1, 1)),
+    ANY_BOX,
+    negatives=3,
+    upturned_share=0.3,
+    in_8_bits=True,
+)
+SECOND = StageDesign(Framing(128, 128, 1.15), Architecture((16, 48, 80, 112)), FROM_FIT, negatives=0, in_8_bits=True)
 
 
 def first_design(dataset: Dataset) -> StageDesign:

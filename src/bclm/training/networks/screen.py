@@ -28,7 +28,7 @@ from bclm.training.networks.quantise import quantised
 _OBJECTS, _PROPOSED, _DRAWN = 64, 48, 32  # crops in a batch; the last two kinds are without the object
 _SCENE = Framing(128, 128, 1)
 _LOWEST_RESOLUTION = 0.5
-_THRESHOLD = -2.0  # log-odds
+_THRESHOLD = -1.0  # log-odds
 
 
 class ScreenNetwork(nn.Module):

@@ -1,6 +1,7 @@
 """Training a stage of learned experts, end to end through the closed-form posterior."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -9,7 +10,6 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from bclm.core.prior import learn_prior
-from bclm.faces.scheme import FACE
 from bclm.model.stage import Stage
 from bclm.training.data import damage
 from bclm.training.data.dataset import Dataset
@@ -22,6 +22,7 @@ from bclm.training.networks.export import export_experts
 from bclm.training.networks.loop import DEVICE, Run, as_tensor, optimise
 from bclm.training.networks.losses import length, surprise
 from bclm.training.networks.optimiser import Optimiser
+from bclm.training.networks.quantise import quantised
 
 _MAX_MODES = 40
 
@@ -32,8 +33,9 @@ def train_stage(dataset: Dataset, backgrounds: Sequence[Pixels], design: StageDe
     torch.manual_seed(run.seed)
     dataset = dataset.with_blinks(random)
     views = Views(dataset, design.framing, design.jitter, backgrounds, design.bend_share)
-    upturned_share = 0.3 if dataset.scheme == FACE else 0.0
-    negatives = Negatives(backgrounds, dataset, wrong_pose_share=design.wrong_pose_share, upturned_share=upturned_share)
+    negatives = Negatives(
+        backgrounds, dataset, wrong_pose_share=design.wrong_pose_share, upturned_share=design.upturned_share
+    )
     weights = dataset.sampling_weights()
 
     def draw(count: int, random: Generator, harshness: float = 1.0) -> tuple[tuple[np.ndarray, ...], ...]:
@@ -62,6 +64,9 @@ def train_stage(dataset: Dataset, backgrounds: Sequence[Pixels], design: StageDe
 
     steps = optimise(network, Optimiser(network, network.features.hidden_weights(), rate=7e-3, decay=0.04), loss, run)
     experts = export_experts(network, design.framing)
+    if design.in_8_bits:
+        examples = (np.array([crop]) for crop in draw(200, random, harshness=0.3)[0])
+        experts = replace(experts, network=quantised(experts.network, ("down", "merge"), examples))
     return Stage(design.framing, network.posterior.prior(), (experts,), experts.windows), steps * design.batch
 
 
