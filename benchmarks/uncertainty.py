@@ -35,6 +35,7 @@ def measure(name, some, many, empty):
         _coverage("a third covered", under_cover),
         _coverage("shrunk to 32 px", from_boxes(aligner, [scenes.shrunk(face, 32) for face in some])),
         _coverage("the other points, after 5 random pins", Evaluation([_pinned(case, random) for case in found])),
+        _coverage("`300w/common`, which is like the training set", from_boxes(aligner, faces("300w/common"))),
     ]
     table(f"Ellipses of `{name}` on `300w/private`", _HEADER, rows)
 

@@ -65,7 +65,9 @@ FIRST = StageDesign(
     upturned_share=0.3,
     in_8_bits=True,
 )
-SECOND = StageDesign(Framing(128, 128, 1.15), Architecture((16, 48, 80, 112)), FROM_FIT, negatives=0, in_8_bits=True)
+SECOND = StageDesign(
+    Framing(128, 128, 1.15), Architecture((16, 48, 80, 112)), FROM_FIT, negatives=0, bend_share=0.9, in_8_bits=True
+)
 
 
 def first_design(dataset: Dataset) -> StageDesign:

@@ -115,7 +115,11 @@ def refine(model: Model, dataset: Dataset, job: Job) -> Trained:
         raise InputError("refining takes a face model, and at least 600 photos of faces with its 68 landmarks")
     task = job.task("second", 0, train_stage, training.reduced(400), job.seen, SECOND)
     ((stage, crops),) = job.budget.spend("Training the experts", job.for_networks, [task])
-    stage = replace(stage, expert_sets=(BothWays(stage.expert_sets[0], model.scheme.mirror_order),))
+    # The first network errs differently from the second, so it is heard again if it can read the same crop.
+    first, members = model.stages[0], stage.expert_sets
+    if first.windows == stage.windows and first.framing.width == stage.framing.width:
+        members += first.expert_sets
+    stage = replace(stage, expert_sets=(BothWays(Committee(members), model.scheme.mirror_order),))
     card = {**model.card, f"seen by stage {len(model.stages) + 1}": f"{crops:,} crops"}
     model = replace(model, stages=(*model.stages, stage), card=card)
     return _calibrated(Trained(model, [HeldOut(model, validation)]), job)
