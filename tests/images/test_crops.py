@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -24,3 +25,11 @@ def test_fine_stripes_shrink_to_grey():
 @pytest.mark.parametrize("region", [Region(-500, 5, 20, 20), Region(5, 900, 20, 20), Region(5, 5, 1e5, 1e5)])
 def test_beyond_the_image_its_edge_repeats(region):
     assert (cut(np.full((9, 11), 77, np.uint8), Framing(8, 8, 1).frame(region)) == 77).all()
+
+
+def test_a_crop_is_the_same_from_colour_from_grey_and_from_a_view(random):
+    colour = cv2.resize(random.integers(0, 256, (30, 30, 3), np.uint8), (400, 300))
+    grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY)
+    frame = Framing(64, 64, 1).frame(Region(*random.uniform(-20, 350, 2), *random.uniform(20, 95, 2), random.normal()))
+    for other in (colour, np.asfortranarray(grey)):
+        np.testing.assert_array_equal(cut(other, frame), cut(grey, frame))

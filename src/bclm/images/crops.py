@@ -8,6 +8,7 @@ import numpy as np
 from bclm.core.frames import Frame
 
 MAX_SHRINK = 1.5  # Bilinear sampling aliases beyond this, so the image is halved first.
+_MAX_WARPED = 30_000  # OpenCV warps with 16-bit coordinates.
 _MAX_AVERAGED = 8  # Averaging more than 8 × 8 pixels into one costs time and changes nothing.
 
 
@@ -28,6 +29,8 @@ def cut(image: np.ndarray, frame: Frame) -> np.ndarray:
     """
     (a, b, x), (c, d, y) = frame.matrix.tolist()
     shrink = math.sqrt(abs(a * d - b * c))
+    if shrink <= MAX_SHRINK and image.ndim == 2 and image.flags.c_contiguous and max(image.shape) <= _MAX_WARPED:
+        return _sampled(image, frame.matrix, frame)  # There is nothing to prepare.
     left, right = span(x, a * frame.width, b * frame.height, shrink, image.shape[1])
     top, bottom = span(y, c * frame.width, d * frame.height, shrink, image.shape[0])
     step = max(1, int(shrink / _MAX_AVERAGED * 2))
@@ -42,9 +45,12 @@ def cut(image: np.ndarray, frame: Frame) -> np.ndarray:
         part, step = halve(part), 2 * step
     # Pixel 0 of the shrunken part is centred (step - 1) / 2 from its first source pixel.
     x, y = x - left - (step - 1) / 2, y - top - (step - 1) / 2
-    matrix = np.array(((a / step, b / step, x / step), (c / step, d / step, y / step)))
+    return _sampled(part, np.array(((a / step, b / step, x / step), (c / step, d / step, y / step))), frame)
+
+
+def _sampled(grey: np.ndarray, matrix: np.ndarray, frame: Frame) -> np.ndarray:
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(part, matrix, (frame.width, frame.height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.warpAffine(grey, matrix, (frame.width, frame.height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
 def span(origin: float, first: float, second: float, shrink: float, limit: int) -> tuple[int, int]:

@@ -44,7 +44,10 @@ warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")
 
 
 class Decoded(NamedTuple):
-    """Pixel p of `image` lies at `reduction` p + `shift` in the full upright image, of (width, height) `size`."""
+    """Pixel p of `image` lies at `reduction` p + `shift` in the full upright image, of (width, height) `size`.
+
+    The pixels may be read-only, which spares a copy.
+    """
 
     image: np.ndarray
     reduction: int
@@ -57,7 +60,7 @@ def read_image(path: PathLike) -> np.ndarray:
 
     Transparency is laid over white, and deep images are scaled so that their brightest value is white.
     """
-    return read_reduced(path, str(path), lambda _: 1).image
+    return np.require(read_reduced(path, str(path), lambda _: 1).image, requirements="W")
 
 
 def read_reduced(
@@ -153,7 +156,7 @@ def _to_bytes(image: Image.Image) -> np.ndarray:
         pixels = flatten_alpha(np.asarray(image.convert("RGBA")))
         return pixels[..., 0].copy() if grey else pixels
     mode = "L" if grey else "RGB"
-    return np.array(image if image.mode == mode else image.convert(mode))
+    return np.asarray(image if image.mode == mode else image.convert(mode))
 
 
 @cache
