@@ -1,6 +1,7 @@
 """Worker processes, one for each core."""
 
 import os
+import pickle
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -28,17 +29,20 @@ def process_pool(
 
     Unlike the standard pool, it does not run the user's script again, so that needs no `__main__` guard.
     """
+    import cloudpickle
     import loky
 
+    # As bytes, since starting a worker waits until it has read its arguments, and loading them imports for a while.
+    packed = cloudpickle.dumps((setup, argument))
     settings = dict.fromkeys(_THREAD_SETTINGS, str(threads)) | _KEEP_MEMORY
-    pool = loky.ProcessPoolExecutor(count, initializer=_follow, initargs=(os.getpid(), setup, argument), env=settings)
+    pool = loky.ProcessPoolExecutor(count, initializer=_follow, initargs=(os.getpid(), packed), env=settings)
     try:
         yield pool
     finally:
         pool.shutdown(kill_workers=True)
 
 
-def _follow(parent: int, setup: Callable[[Any], object], argument: Any) -> None:
+def _follow(parent: int, packed: bytes) -> None:
     """Leave Ctrl-C to the parent, and end when it does, however it ends."""
     import signal
 
@@ -56,4 +60,5 @@ def _follow(parent: int, setup: Callable[[Any], object], argument: Any) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
+    setup, argument = pickle.loads(packed)
     setup(argument)
