@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from bclm.core.frames import Region, overlap
 from bclm.detection import screened
@@ -53,3 +54,9 @@ def test_an_upside_down_head_is_not_reported_as_an_upright_one(face, portrait, f
 def test_a_detector_without_a_screen_gives_the_same_face(face, portrait, fit):
     found = replace(face, detector=face.detector.proposer).align(portrait)[0]
     assert FACE.error(found.points, fit.points) < 2
+
+
+def test_a_clear_face_is_found_at_every_size_and_roll(face, portrait):
+    for side in np.geomspace(130, 500, 16).astype(int):
+        image = Image.fromarray(portrait).resize((side, side * 600 // 512))
+        assert all(face.align(image.rotate(degrees)) for degrees in range(-40, 41, 10)), side

@@ -1,6 +1,6 @@
 """A small, fully convolutional detector, run over an image pyramid.
 
-It has two heads. The fine one finds objects of 16 to 32 pixels, and is used on the pyramid's largest level
+It has two heads. The fine one finds objects of 16 to 32 pixels, and is needed on the pyramid's largest level
 only. The coarse one sees more detail and more context, and finds those of 32 to 64 pixels on every level.
 """
 
@@ -38,21 +38,24 @@ class LearnedDetector:
     def detect(self, image: np.ndarray, min_size: float) -> list[Region]:
         return [region for _, region in self.scored(Pyramid(image), min_size)]
 
-    def scored(self, pyramid: Pyramid, min_size: float) -> list[tuple[float, Region]]:
-        """Proposals with their log-odds, the best first."""
+    def scored(self, pyramid: Pyramid, min_size: float, margin: float = math.inf) -> list[tuple[float, Region]]:
+        """Proposals with their log-odds, the best first.
+
+        On the smaller levels, the fine head's count too if they pass the threshold by `margin`.
+        """
         level, across, down = _first_level(pyramid, min_size / SMALLEST)
-        found = self._search(level, across, down, heads=(0, 1))
+        found = self._search(level, across, down, self.threshold)
         # An object may overflow the image, so the last level is smaller than the coarse head's reach.
         while min(level.shape) > 1.5 * SIZES[1]:
             level, across, down = halve(level), 2 * across, 2 * down
-            found += self._search(level, across, down, heads=(1,))
+            found += self._search(level, across, down, self.threshold + margin)
         return best_first(np.concatenate(found))
 
-    def _search(self, level: np.ndarray, across: float, down: float, heads: tuple[int, ...]) -> list[np.ndarray]:
+    def _search(self, level: np.ndarray, across: float, down: float, fine_threshold: float) -> list[np.ndarray]:
         height, width = level.shape
         padded = cv2.copyMakeBorder(level, 0, -height % 16, 0, -width % 16, cv2.BORDER_CONSTANT, value=(PADDING,))
-        outputs = self.network(padded[None])
-        return [_proposals(outputs[n][0], self.threshold, STRIDES[n] * across, STRIDES[n] * down) for n in heads]
+        heads = zip(self.network(padded[None]), (fine_threshold, self.threshold), STRIDES, strict=True)
+        return [_proposals(maps[0], threshold, stride * across, stride * down) for maps, threshold, stride in heads]
 
 
 def best_first(found: np.ndarray) -> list[tuple[float, Region]]:

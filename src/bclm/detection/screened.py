@@ -20,6 +20,7 @@ ZOOM = 0.75
 OUTPUTS = 6
 """For each crop: the log-odds; the centre (2) and the log width and height, in the proposal's sizes; the turn."""
 _LEEWAY = 0.8  # of `min_size`; an object's size is only estimated
+_SECOND_CHANCE = 0.7  # log-odds. The coarse head misses one clear face in a hundred, which the fine one sees.
 _BATCH = 64
 
 
@@ -40,7 +41,8 @@ class ScreenedDetector:
 
     def scored(self, pyramid: Pyramid, min_size: float) -> list[tuple[float, Region]]:
         """The proposals that pass, corrected and with the screen's log-odds, the best first."""
-        proposals, passed = [region for _, region in self.proposer.scored(pyramid, min_size / ZOOM)], []
+        proposals = [region for _, region in self.proposer.scored(pyramid, min_size / ZOOM, _SECOND_CHANCE)]
+        passed = []
         for start in range(0, len(proposals), _BATCH):
             batch = proposals[start : start + _BATCH]
             (outputs,) = self.network(np.array([pyramid.cut(region, FRAMING) for region in batch]))
