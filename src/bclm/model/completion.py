@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bclm.core.energies import Evidence
 from bclm.core.frames import Region
 from bclm.core.posterior import solve
 from bclm.core.prior import ShapePrior
@@ -33,7 +34,7 @@ def complete(points: np.ndarray, shapes: ShapePrior, scheme: Scheme, may_be_mirr
         other, labels = placed(shapes.moved(np.diag([-1.0, 1, 0])[:2])), observed(points, 1e6 / np.nanvar(points))
         if solve(other, labels).log_evidence() > solve(prior, labels).log_evidence() + _MIRROR_MARGIN:
             prior, mirrored = other, True
-    box, belief = Region.around(points).box, solve(prior, observed(points, 0))
+    box, belief = Region.around(points).box, solve(prior, Evidence.none(len(points)))
     open_fit = Fit(
         prior.mean, belief.covariances(), labelled * 1.0, 0.0, box, _DEGREES_OF_FREEDOM, belief.covariance_of
     )

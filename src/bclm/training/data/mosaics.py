@@ -77,9 +77,7 @@ class Mosaics:
         angle = random.normal(0, 0.2) if random.random() < 0.7 else random.uniform(-1.05, 1.05)
         x, y = random.uniform(-0.5, 0.5, 2) * (np.maximum(np.array(tile[2:4]) - size, 0) + 0.3 * size)
         scale, turn = region.size / size, region.angle - angle
-        cos, sin = scale * np.cos(turn), scale * np.sin(turn)
-        centre = region.x - cos * x + sin * y, region.y - sin * x - cos * y
-        source = Region(*centre, scale * tile.width, scale * tile.height, turn)
+        source = region._replace(angle=turn).placed(Region(-x, -y, tile.width, tile.height), scale)
         pixels = _cut_tile(sample.pixels, tile, source)
         for points in sample.neighbours:
             other = Region.around(_tile_frame(tile, source).from_image(points) + tile.box[:2] + 0.5)

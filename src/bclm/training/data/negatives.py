@@ -69,6 +69,11 @@ class Negatives:
         image, region = random_place([sample.pixels], random, smallest)
         return image, region._replace(angle=region.angle + np.pi)
 
+    def remember_tempting(self, places: Sequence[Place], log_odds: Sequence[float]) -> None:
+        for place, score in zip(places, log_odds, strict=True):
+            if score > -2:
+                self.remember(place)
+
     def remember(self, place: Place) -> None:
         self._hard.append(place)
         del self._hard[:-_MAX_HARD]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -65,6 +66,11 @@ class Views:
     cover_share: float = 0.35
     lowest_resolution: float = damage.LOWEST_RESOLUTION
 
+    def draw(self, count: int, random: Generator, harshness: float = 1.0) -> list[View]:
+        """Of random objects, the rare shapes more often."""
+        chosen = random.choice(len(self._weights), count, p=self._weights)
+        return [self.of(self.dataset.samples[index], random, harshness) for index in chosen]
+
     def of(self, sample: Sample, random: Generator, harshness: float = 1.0) -> View:
         """`harshness` scales the chance of each kind of damage."""
         image, frame = sample.image, self._frame(sample.points, random)
@@ -88,6 +94,10 @@ class Views:
             order = scheme.mirror_order
             return View(crop[:, ::-1], scheme.mirrored(points, frame.width), visible[order], sample.labelled[order])
         return View(crop, points, visible, sample.labelled)
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        return self.dataset.sampling_weights()
 
     def _frame(self, points: np.ndarray, random: Generator) -> Frame:
         stretch, shear = random.normal(0, 0.045, 2)

@@ -18,7 +18,7 @@ from bclm.training.data import damage
 from bclm.training.data.dataset import Dataset
 from bclm.training.data.negatives import Negatives, Place, crop_of
 from bclm.training.data.store import Pixels
-from bclm.training.data.views import FROM_PROPOSAL, View, Views
+from bclm.training.data.views import FROM_PROPOSAL, Views
 from bclm.training.networks.export import export_network
 from bclm.training.networks.layers import half_precision, hidden_weights, level
 from bclm.training.networks.loop import DEVICE, Run, as_tensor, optimise
@@ -63,15 +63,12 @@ def train_screen(
         cover_share=0.5,
         lowest_resolution=_LOWEST_RESOLUTION,
     )
-    negatives, weights = Negatives(backgrounds, dataset, upturned_share=0.5), dataset.sampling_weights()
+    negatives = Negatives(backgrounds, dataset, upturned_share=0.5)
     eager = replace(proposer, threshold=proposer.threshold - 1.5)
     network = ScreenNetwork().to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def draw(random: Generator) -> list[View]:
-        return [views.of(dataset.samples[n], random) for n in random.choice(len(weights), _OBJECTS, p=weights)]
-
     def loss(random: Generator, _: float) -> Tensor:
-        shown = draw(random)
+        shown = views.draw(_OBJECTS, random)
         wanted = as_tensor([correction(Region.of_shape(view.points, dataset.upright)) for view in shown])
         places = list(islice(_false_proposals(eager, negatives, random), _PROPOSED))
         places += [negatives.draw(random) for _ in range(_DRAWN)]
@@ -79,16 +76,14 @@ def train_screen(
         empty = [damage.degrade(crop, random, _LOWEST_RESOLUTION) for crop in empty]
         outputs = network(as_tensor([*(view.crop for view in shown), *empty]))
         there, absent = outputs[:_OBJECTS], outputs[_OBJECTS:, 0]
-        for place, score in zip(places, absent.tolist(), strict=True):
-            if score > -2:
-                negatives.remember(place)
+        negatives.remember_tempting(places, absent.tolist())
         misplaced = ((there[:, 1:] - wanted).abs() / network.scale[1:]).mean()
         return functional.softplus(-there[:, 0]).mean() + functional.softplus(absent).mean() + 0.5 * misplaced
 
     optimise(network, Optimiser(network, hidden_weights(network.body), rate=5e-3, decay=0.03), loss, run)
     graph = export_network(network, FRAMING.width, FRAMING.height, any_batch=True)
     random = np.random.default_rng(run.seed)
-    examples = (np.array([view.crop for view in draw(random)]) for _ in range(8))
+    examples = (np.array([view.crop for view in views.draw(_OBJECTS, random)]) for _ in range(8))
     return ScreenedDetector(proposer, quantised(graph, ("body",), examples), _THRESHOLD)
 
 

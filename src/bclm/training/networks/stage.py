@@ -36,11 +36,9 @@ def train_stage(dataset: Dataset, backgrounds: Sequence[Pixels], design: StageDe
     negatives = Negatives(
         backgrounds, dataset, wrong_pose_share=design.wrong_pose_share, upturned_share=design.upturned_share
     )
-    weights = dataset.sampling_weights()
 
     def draw(count: int, random: Generator, harshness: float = 1.0) -> tuple[tuple[np.ndarray, ...], ...]:
-        chosen = random.choice(len(weights), count, p=weights)
-        return tuple(zip(*(views.of(dataset.samples[index], random, harshness) for index in chosen), strict=True))
+        return tuple(zip(*views.draw(count, random, harshness), strict=True))
 
     shapes = [draw(50, random)[1] for _ in range(max(20, len(dataset.upright) * 3 // 2))]
     prior = learn_prior(np.concatenate(shapes), _MAX_MODES)
@@ -56,9 +54,7 @@ def train_stage(dataset: Dataset, backgrounds: Sequence[Pixels], design: StageDe
         outputs = network(as_tensor([*crops, *empty]))
         total = _landmark_loss(outputs, neighbours, *map(as_tensor, labels))
         if places:
-            for place, presence in zip(places, outputs.presence[design.batch :].tolist(), strict=True):
-                if presence > -2:
-                    negatives.remember(place)
+            negatives.remember_tempting(places, outputs.presence[design.batch :].tolist())
             total = total + _presence_loss(outputs, design.batch)
         return total
 
